@@ -32,3 +32,5 @@ setup: $(PROGRAMS) .venv/.dev $(COLLECTION)
 $(COLLECTION):
 	mkdir -p $@
 	for part in galaxy.yml meta playbooks plugins roles; do ln -s ../../../../../$$part $@/; done
+
+include $(wildcard tools/make/*.mk)
