@@ -1,0 +1,40 @@
+"""Packs the watcher into one zipapp. The same sources always give the same bytes."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from pathlib import Path
+
+PLUGINS = Path(__file__).parent.parent
+SHARED = ("module_utils/_spot/imds.py", "module_utils/_spot/notices.py")
+MAIN = """\
+import sys
+
+# http.client loads OpenSSL if it can, which costs 4 MiB and which IMDS never needs.
+sys.modules["ssl"] = None
+from spotdrain.plugin_utils._watcher.cli import main
+
+# Whoever needs TLS later imports a whole http.client afresh.
+del sys.modules["ssl"]
+if sys.modules.pop("http.client", None):
+    del sys.modules["http"].client
+sys.exit(main())
+"""
+
+
+def build(python: str) -> bytes:
+    """The `spot-watcher` program, for the interpreter at the path `python`."""
+    files = {"__main__.py": MAIN}
+    for path in [*(PLUGINS / name for name in SHARED), *(PLUGINS / "plugin_utils/_watcher").rglob("*.py")]:
+        name = Path("spotdrain") / path.relative_to(PLUGINS)
+        files[str(name)] = path.read_text(encoding="utf-8")
+        files.update({str(folder / "__init__.py"): "" for folder in list(name.parents)[:-1]})
+
+    archive = io.BytesIO()
+    # -I and -S keep the environment and site-packages out; -X utf8 keeps the locale out.
+    archive.write(f"#!{python} -ISXutf8\n".encode())
+    with zipfile.ZipFile(archive, "w") as bundle:
+        for entry in sorted(files):
+            bundle.writestr(zipfile.ZipInfo(entry), files[entry])
+    return archive.getvalue()

@@ -1,0 +1,42 @@
+"""`http`: send a request and check its status."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..job import Failed, Job
+from ..launch import Setting
+from ..values import ConfigError, Fields, each, integer, line, text
+from ..web import Endpoint
+from .base import Action
+
+
+def _body(raw: Any) -> tuple[bytes, str | None]:
+    if isinstance(raw, (Mapping, list)):
+        return json.dumps(raw, default=str).encode(), "application/json"
+    return text(raw).encode(), None
+
+
+class Http(Action):
+    def __init__(self, raw: Any, setting: Setting) -> None:
+        fields = Fields({"url": raw} if isinstance(raw, str) else raw, ["url", "method", "headers", "body", "status"])
+        self.endpoint = Endpoint.parse(fields)
+        self.body, self.content_type = fields.get("body", _body, (None, None))
+        self.method = fields.get("method", line, "GET" if self.body is None else "POST").upper()
+        if not re.fullmatch("[A-Z]+", self.method):
+            raise ConfigError("method: expected a word such as GET or POST")
+        self.statuses = fields.get("status", each(integer(100, 599), least=1), range(200, 300))
+
+    def run(self, job: Job) -> None:
+        try:
+            answer = self.endpoint.send(self.method, self.body, self.content_type, job.seconds_left + 0.1)
+        except Failed:
+            job.sleep(0)
+            raise
+        summary = f"{self.method} to {self.endpoint.host} answered {answer.status}"
+        if answer.status not in self.statuses:
+            raise Failed(summary)
+        job.say(summary)
