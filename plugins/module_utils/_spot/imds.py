@@ -87,6 +87,7 @@ class Imds:
         self.host, self.port = resolve_endpoint(endpoint)
         self.timeout = timeout
         self.requests = 0
+        self.date = ""  # the Date header of the last good reply
         self._headers: dict[str, str] = {}
         self._renew_at = 0.0
 
@@ -103,11 +104,10 @@ class Imds:
         if status == 401:  # Tokens can die early, for one across a hibernation.
             self._renew_token()
             status, headers, body = self._request("GET", target, self._headers)
-        if status == 404:
-            return None
-        if status != 200:
+        if status not in (200, 404):
             raise _refusal(path, status, headers)
-        return Reply(body.strip(), http_time(headers.get("Date", "")) or time.time())
+        self.date = headers.get("Date", "")
+        return Reply(body.strip(), http_time(self.date) or time.time()) if status == 200 else None
 
     def _renew_token(self) -> None:
         self._renew_at = 0.0

@@ -43,13 +43,16 @@ class Client:
         self.errors = botocore.exceptions
 
         # botocore would send its own IMDS requests, for credentials, through the host's proxy.
-        bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")  # noqa: SIM112
-        os.environ["no_proxy"] = bypass if bypass == "*" else f"{bypass},{self.imds.host}".lstrip(",")  # noqa: SIM112
+        bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+        os.environ["no_proxy"] = bypass if bypass == "*" else f"{bypass},{self.imds.host}".lstrip(",")
         os.environ["AWS_EC2_METADATA_SERVICE_ENDPOINT"] = f"{self.imds.endpoint}/"
         os.environ.setdefault("AWS_METADATA_SERVICE_NUM_ATTEMPTS", "3")
         retries = {"mode": "standard", "total_max_attempts": 4}
         try:
-            self.client = botocore.session.get_session().create_client(
+            session = botocore.session.get_session()
+            if session.get_credentials() is None:
+                raise AwsError("no AWS credentials; give the instance a profile")
+            self.client = session.create_client(
                 service,
                 region_name=self.identity.region,
                 endpoint_url=os.environ.get("AWS_ENDPOINT_URL"),  # botocore before 1.31 ignores the variable
@@ -67,8 +70,6 @@ class Client:
             if code in DENIED:
                 raise AwsError(f"the instance's role lacks {action}; grant it", code) from None
             raise AwsError(f"{action}: {code}: {message}", code) from None
-        except self.errors.NoCredentialsError:
-            raise AwsError("no AWS credentials; give the instance a profile") from None
         except self.errors.BotoCoreError as error:
             raise AwsError(f"{action}: {error}") from None
 
@@ -89,10 +90,7 @@ class Group:
         self.name = found[0]["AutoScalingGroupName"]
         return str(found[0]["LifecycleState"])
 
-    def termination_hook(self, name: str | None) -> dict[str, Any] | None:
-        hooks = self.aws.call("describe_lifecycle_hooks", AutoScalingGroupName=self.name) if name else {}
-        wanted = (name, "autoscaling:EC2_INSTANCE_TERMINATING")
-        matches = (
-            h for h in hooks.get("LifecycleHooks", []) if (h["LifecycleHookName"], h["LifecycleTransition"]) == wanted
-        )
-        return next(matches, None)
+    def has_termination_hook(self, name: str) -> bool:
+        hooks = self.aws.call("describe_lifecycle_hooks", AutoScalingGroupName=self.name)["LifecycleHooks"]
+        found = [(hook["LifecycleHookName"], hook["LifecycleTransition"]) for hook in hooks]
+        return (name, "autoscaling:EC2_INSTANCE_TERMINATING") in found

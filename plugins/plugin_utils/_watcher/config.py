@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import math
 import os
 import re
+from binascii import crc32
 from typing import Any, NamedTuple
 
 from ...module_utils._spot.imds import resolve_endpoint
-from ...module_utils._spot.notices import STALE_SECONDS, WARNING_SECONDS
+from ...module_utils._spot.notices import ACTIONS, STALE_SECONDS, WARNING_SECONDS
 from . import files, values
 from .hooks import Hook, parse_hooks
 from .notify import Target, parse_targets
@@ -35,6 +37,7 @@ class Config(NamedTuple):
     listen: tuple[str, int] | None = None
     environment: dict[str, str] = {}  # noqa: RUF012
     drained_units: tuple[str, ...] = ()
+    checksum: int = 0  # of the file, to tell whether the running watcher has read it
 
     @property
     def units(self) -> list[str]:
@@ -57,7 +60,7 @@ class Config(NamedTuple):
 
     def seconds_for(self, event: str) -> float:
         """The most time that `event` gives until its deadline."""
-        if event in ("terminate", "stop", "hibernate"):
+        if event in ACTIONS:
             return WARNING_SECONDS
         return self.maintenance_lead if event == "maintenance" else self.scale_in_window
 
@@ -124,13 +127,13 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def load(path: str) -> Config:
-    """Read the file, and put its `environment` into this process's own."""
+def load(path: str, to_run: bool = False) -> Config:
+    """Read the file. `to_run` its hooks, only we or root may control it, and its `environment` becomes ours."""
     with values.within(path):
         try:
-            data = files.read(path, MAX_BYTES + 1)
+            data = files.read(path, MAX_BYTES + 1, trusted=to_run)
         except OSError as error:
-            hint = "; run this as root" if error.errno == 13 else ""
+            hint = "; run this as root" if error.errno == errno.EACCES else ""
             raise ConfigError(f"{error.strerror or error}{hint}") from None
         if len(data) > MAX_BYTES:
             raise ConfigError(f"the file is larger than {MAX_BYTES >> 20} MiB")
@@ -139,9 +142,10 @@ def load(path: str) -> Config:
         except (ValueError, RecursionError) as error:
             raise ConfigError(f"not valid JSON: {error}") from None
         config = parse(raw)
-        os.environ.update(config.environment)
-        try:
-            resolve_endpoint(config.imds_endpoint)
-        except ValueError as error:
-            raise ConfigError(f"in the environment, {error}") from None
-    return config
+        if to_run:
+            os.environ.update(config.environment)
+            try:
+                resolve_endpoint(config.imds_endpoint)
+            except ValueError as error:
+                raise ConfigError(f"in the environment, {error}") from None
+    return config._replace(checksum=crc32(data))

@@ -23,9 +23,10 @@ def make_folder(path: str, mode: int) -> None:
     require_trusted(path, os.stat(path))
 
 
-def read(path: str, limit: int = -1) -> bytes:
+def read(path: str, limit: int = -1, trusted: bool = True) -> bytes:
     with open(path, "rb") as file:
-        require_trusted(path, os.fstat(file.fileno()))
+        if trusted:
+            require_trusted(path, os.fstat(file.fileno()))
         return file.read(limit)
 
 
@@ -35,7 +36,7 @@ def write(path: str, data: bytes, mode: int = 0o600, append: bool = False) -> bo
     target = path if append else os.path.join(folder, f".{name}.new")
     flags = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW | (os.O_APPEND if append else os.O_TRUNC)
     try:
-        make_folder(folder, 0o700)
+        make_folder(folder, 0o755)
         with open(os.open(target, flags, mode), "wb") as file:
             os.fchmod(file.fileno(), mode)
             file.write(data)

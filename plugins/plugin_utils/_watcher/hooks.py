@@ -16,7 +16,7 @@ from .job import Failed, Job
 from .launch import Setting
 from .values import ConfigError, Fields, within
 
-MAX_HOOKS = 500
+MAX_HOOKS = 250  # Each running hook takes two of the 1,024 open files that a service gets.
 MAX_NAME = 100
 RETRY_PAUSE = 1.0
 KEYS = ("name", *ACTIONS, "events", "after", "timeout", "reserve", "start_at_seconds_left", "retries")

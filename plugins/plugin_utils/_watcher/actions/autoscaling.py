@@ -36,7 +36,7 @@ class Autoscaling(Action):
         if state != "InService":
             raise Skipped(f"the host is {state or 'in no group'}")
         # Terminating through the group would cut the drain short, unless our lifecycle hook holds it up.
-        if group.termination_hook(context.lifecycle_hook):
+        if context.lifecycle_hook and group.has_termination_hook(context.lifecycle_hook):
             operation, which = "terminate_instance_in_auto_scaling_group", {"InstanceId": group.instance_id}
             group.aws.call(operation, ShouldDecrementDesiredCapacity=False, **which)
         # Detaching leaves the host to nobody, which is safe only when EC2 is about to terminate it.

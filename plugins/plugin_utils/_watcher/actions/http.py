@@ -14,17 +14,17 @@ from ..web import Endpoint
 from .base import Action
 
 
-def _body(raw: Any) -> tuple[bytes, str | None]:
-    if isinstance(raw, (Mapping, list)):
-        return json.dumps(raw, default=str).encode(), "application/json"
-    return text(raw).encode(), None
+def _body(fields: Fields) -> tuple[bytes | None, str | None]:
+    if isinstance(fields.raw.get("body"), (Mapping, list)):
+        return json.dumps(fields.raw["body"], default=str).encode(), "application/json"
+    return fields.need("body", text).encode() if "body" in fields else None, None
 
 
 class Http(Action):
     def __init__(self, raw: Any, setting: Setting) -> None:
         fields = Fields({"url": raw} if isinstance(raw, str) else raw, ["url", "method", "headers", "body", "status"])
         self.endpoint = Endpoint.parse(fields)
-        self.body, self.content_type = fields.get("body", _body, (None, None))
+        self.body, self.content_type = _body(fields)
         self.method = fields.get("method", line, "GET" if self.body is None else "POST").upper()
         if not re.fullmatch("[A-Z]+", self.method):
             raise ConfigError("method: expected a word such as GET or POST")

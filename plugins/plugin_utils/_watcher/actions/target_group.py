@@ -91,7 +91,8 @@ class TargetGroup(Action):
         attributes = aws.call("describe_target_group_attributes", TargetGroupArn=arn)["Attributes"]
         delay = int({item["Key"]: item["Value"] for item in attributes}.get("deregistration_delay.timeout_seconds", 0))
         if delay > window:
-            yield f"the deregistration delay of {delay} s does not fit in {window:g} s; lower it to {window * 0.75:.0f} s or less"
+            fit = int(window * 0.75)
+            yield f"the deregistration delay of {delay} s does not fit in {window:g} s; lower it to {fit} s or less"
         try:  # There is no dry run, but AWS checks the permission before it finds that no such target exists.
             aws.call("deregister_targets", TargetGroupArn=arn, Targets=[{"Id": NOBODY}])
         except AwsError as error:

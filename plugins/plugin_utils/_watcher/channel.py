@@ -1,0 +1,63 @@
+"""The socket between the command line and the running watcher: one line of JSON each way."""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+NOT_ALLOWED = "only root and the watcher's own user may talk to it"
+
+
+class NotRunning(Exception):
+    """No watcher is listening."""
+
+
+@contextmanager
+def _address(run_dir: str) -> Iterator[str]:
+    # A socket's path must fit in 108 bytes, and run_dir's may not.
+    folder = os.open(run_dir, os.O_PATH | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{folder}/control"
+    finally:
+        os.close(folder)
+
+
+def listen(run_dir: str) -> socket.socket:
+    """Only for the holder of the watcher's lock."""
+    sock = socket.socket(socket.AF_UNIX)
+    with _address(run_dir) as address:
+        with suppress(FileNotFoundError):
+            os.remove(address)
+        sock.bind(address)
+        os.chmod(address, 0o600)
+    sock.listen()
+    return sock
+
+
+def is_allowed(sock: socket.socket) -> bool:
+    _pid, uid, _gid = struct.unpack("iII", sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    return uid in (0, os.geteuid())
+
+
+def ask(run_dir: str, request: dict[str, Any], timeout: float | None = None) -> dict[str, Any]:
+    with socket.socket(socket.AF_UNIX) as sock:
+        sock.settimeout(timeout)
+        try:
+            with _address(run_dir) as address:
+                sock.connect(address)
+        except (FileNotFoundError, ConnectionRefusedError):
+            raise NotRunning from None
+        except PermissionError:
+            return {"error": NOT_ALLOWED}
+        try:
+            sock.sendall(f"{json.dumps(request)}\n".encode())
+            return dict(json.loads(sock.makefile("rb").readline()))
+        except socket.timeout:
+            return {"error": "the watcher does not answer"}
+        except (OSError, ValueError):
+            return {"error": "the watcher ended before it answered; it picks up its work when it starts again"}

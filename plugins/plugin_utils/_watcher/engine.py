@@ -1,0 +1,79 @@
+"""The parts in their order: source, notice, plan, run, report."""
+
+from __future__ import annotations
+
+from .announcer import Announcer, notice_file
+from .config import Config
+from .desk import Desk
+from .director import Director
+from .errands import Errands
+from .job import Context
+from .journal import Journal
+from .lifecycle import LifecycleHook
+from .news import News
+from .returns import Returns
+from .runner import Runner
+from .runs import DRILL, UNDO, Run
+from .sources import Sources
+from .state import State
+from .status import Status
+
+IDLE_SECONDS = 2.0
+BUSY_SECONDS = 0.25
+
+
+class Engine:
+    def __init__(self, config: Config, sources: Sources) -> None:
+        self.config = config
+        self.sources = sources
+        self.state = State(Journal(config.state_dir, config.run_dir))
+        self.director = Director(config, self.state, sources)
+        self.news = News(self.director)
+        self.returns = Returns(self.director)
+        self.runner = Runner(self.state, self.context)
+        self.errands = Errands()
+        self.announcer = Announcer(config, self.state, self.errands, self.context)
+        self.lifecycle = LifecycleHook(self.announcer)
+        self.status = Status(self.director, self.runner, self.announcer)
+        self.desk = Desk(self.returns, self.status, self.busy)
+
+    def step(self) -> float:
+        """Do all that is due. Returns how long nothing more can be, unless a source or a keeper speaks."""
+        state = self.state
+        self.director.look_around()
+        self.news.step()
+        self.desk.end_unattended_drill()
+        self.returns.step()
+        self.announcer.post_notices()
+        wait = self.runner.step()
+        self.announcer.step()
+        self.lifecycle.step()
+        if state.undo_attempts() and not state.returning and not state.debts():
+            state.forget_runs()
+        self.desk.step()
+        return min(wait, BUSY_SECONDS if state.runs else IDLE_SECONDS)
+
+    def busy(self) -> bool:
+        """Whether exiting now would cut something short."""
+        working = any(run.unfinished and (run.cancelled or not run.resumed) for run in self.state.runs)
+        drilling = self.state.open_run(DRILL) and not self.state.drain
+        undo_next = (
+            (self.state.returning or drilling) and not self.state.runs[-1].resumed and not self.returns.going_down
+        )
+        return working or bool(undo_next) or self.announcer.sending or self.lifecycle.completing
+
+    def context(self, run: Run) -> Context:
+        subject = run
+        if run.kind == UNDO:
+            subject = next((r for r in reversed(self.state.runs) if r.kind != UNDO and r.id < run.id), run)
+        identity = self.sources.identity.look
+        return Context(
+            event=subject.event,
+            deadline=subject.deadline_time,
+            drill=subject.kind == DRILL,
+            instance_id=self.director.instance_id,
+            region=identity.value.region if identity else None,
+            imds_endpoint=self.config.imds_endpoint,
+            lifecycle_hook=self.config.lifecycle_hook,
+            notice_file=notice_file(self.config, subject.kind),
+        )
