@@ -1,0 +1,27 @@
+# Molecule scenarios, and the Debian packages that their systemd guests need.
+PACKAGES := mmdebstrap debian-archive-keyring systemd-container openssh-client iproute2 haproxy
+SCENARIOS := $(patsubst molecule/%/molecule.yml,molecule-%,$(wildcard molecule/*/molecule.yml))
+SUITES := bullseye bookworm trixie
+
+.PHONY: packages molecule $(SCENARIOS)
+setup: packages
+
+# Debian starts what it installs, but not with SYSTEMD_OFFLINE. The tests run an HAProxy of their own.
+packages:
+	@[ "$$(id -u)" = 0 ] && command -v apt-get > /dev/null || exit 0; \
+	missing=$$(for name in $(PACKAGES); do dpkg -s $$name 2> /dev/null | grep -q 'ok installed' || echo $$name; done); \
+	[ -n "$$missing" ] || exit 0; \
+	export DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1; \
+	apt-get -qq update && apt-get -qq install --no-install-recommends $$missing && \
+	case $$missing in *haproxy*) systemctl --quiet disable haproxy;; esac
+
+molecule: setup
+	@if why=$$(tools/testhost usable 2>&1); then \
+		printf '%s\n' $(SUITES) | xargs -P 0 -n 1 tools/testhost-root > /dev/null && \
+		$(MAKE) --no-print-directory --jobs --keep-going --output-sync --old-file=setup $(SCENARIOS); \
+	else \
+		echo "Left out: the Molecule scenarios on systemd guests, because $$why." >&2; [ -z "$$CI" ]; \
+	fi
+
+$(SCENARIOS): molecule-%: setup
+	$(RUN) molecule test --scenario-name $*
