@@ -1,0 +1,79 @@
+"""The controller's half of spot_watcher_preflight: validates the config and builds what the role copies."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import tempfile
+from typing import Any
+
+from ansible import constants
+from ansible.plugins.action import ActionBase
+
+from ..plugin_utils._bundle import build
+from ..plugin_utils._watcher.config import MAX_BYTES, parse
+from ..plugin_utils._watcher.values import ConfigError
+
+
+def _stage(data: bytes) -> str:
+    """Save `data`, named by its SHA-1, in the private folder that Ansible deletes on exit.
+
+    Handing the role a path keeps secrets out of task results, and away from another round of templating.
+    """
+    path = os.path.join(constants.DEFAULT_LOCAL_TMP, hashlib.sha1(data, usedforsecurity=False).hexdigest())
+    if not os.path.exists(path):
+        with tempfile.NamedTemporaryFile(dir=constants.DEFAULT_LOCAL_TMP, delete=False) as file:
+            file.write(data)
+        os.replace(file.name, path)
+    return path
+
+
+def _unit_word(word: str) -> str:
+    """`word` as one word of a command line in a unit file. See systemd.service(5)."""
+    return '"{}"'.format(word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%"))
+
+
+def _prepare(host: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    paths = host["paths"]
+    settings = {**settings, "state_dir": paths["state_dir"], "run_dir": paths["run_dir"]}
+    try:
+        # str() decrypts the vaulted values of older ansible-core, and spells out YAML's dates.
+        text = json.dumps(
+            {key: value for key, value in settings.items() if value not in (None, "")}, indent=2, default=str
+        )
+    except TypeError:
+        raise ConfigError("YAML read a key as a date; put it in quotes") from None
+    if len(text) >= MAX_BYTES:
+        raise ConfigError(f"the config is larger than {MAX_BYTES >> 20} MiB; put long scripts in files")
+    config = parse(json.loads(text))
+
+    built = {"program": _stage(build(host["python"])), "config": _stage(f"{text}\n".encode())}
+    same_files = host["checksums"] == {name: os.path.basename(path) for name, path in built.items()}
+    lacks_boto3 = config.needs_aws and not host["has_boto3"]
+    return {
+        "built": built,
+        "lacks_boto3": lacks_boto3,
+        "up_to_date": same_files and host["systemd"]["settled"] and not lacks_boto3,
+        "drained_units": config.units,
+        "stop_timeout": config.stop_timeout,
+        # systemd expands $ in arguments, but not in the program's own path.
+        "quoted": {"program": _unit_word(paths["program"]), "config": _unit_word(paths["config"].replace("$", "$$"))},
+    }
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result: dict[str, Any] = super().run(tmp, task_vars)
+        arguments = dict(self._task.args)
+        settings = arguments.pop("config", None) or {}
+        try:
+            result.update(self._execute_module(module_args=arguments, task_vars=task_vars))
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        if result.get("failed") or arguments.get("state") == "absent":
+            return result
+        try:
+            return {**result, **_prepare(result, settings)}
+        except ConfigError as error:
+            return {"failed": True, "changed": False, "msg": f"Invalid spot_watcher settings: {error}"}

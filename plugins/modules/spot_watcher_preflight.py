@@ -1,0 +1,231 @@
+#!/usr/bin/python
+# Copyright: The spotdrain authors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: spot_watcher_preflight
+short_description: Prepare a run of the spot_watcher role
+version_added: 1.0.0
+author: The spotdrain authors (!UNKNOWN)
+description:
+  - Internal to the C(spotdrain.ec2.spot_watcher) role. Its options and results may change in any release.
+  - On the host, it looks at what is installed. On the controller, it validates the watcher's config and builds the
+    files that the role copies. It changes nothing.
+attributes:
+  action:
+    description: Part of the work is done by an action plugin on the controller.
+    support: full
+  check_mode:
+    description: Can run in check mode.
+    support: full
+options:
+  state:
+    description: Whether the role is to install the watcher or remove it.
+    type: str
+    choices: [present, absent]
+    required: true
+  service:
+    description: What the role is to do about systemd.
+    type: str
+    choices: [started, enabled, none]
+    required: true
+  python:
+    description: The watcher's interpreter. By default the host's own, if it is new enough, or else Ansible's.
+    type: path
+  bin_dir:
+    description: The program's folder.
+    type: path
+    required: true
+  config_dir:
+    description: The config's folder.
+    type: path
+    required: true
+  state_dir:
+    description: The folder of the watcher's state.
+    type: path
+    required: true
+  config:
+    description: The watcher's other settings. They stay on the controller.
+    type: dict
+"""
+
+EXAMPLES = r"""
+- name: See whether the host has the watcher with this plan
+  spotdrain.ec2.spot_watcher_preflight:
+    state: present
+    service: started
+    bin_dir: /usr/local/bin
+    config_dir: /etc/spot-watcher
+    state_dir: /var/lib/spot-watcher
+    config:
+      hooks:
+        - name: stop the app
+          systemd: {stop: app}
+"""
+
+RETURN = r"""
+up_to_date:
+  description: Whether the program, the config, boto3 and the state of the service are all as they should be.
+  type: bool
+  returned: when O(state=present)
+unit_checksums:
+  description: The SHA-1 of each installed unit; null for one with the wrong owner or mode.
+  type: dict
+  returned: success
+removable:
+  description: The paths to delete.
+  type: list
+  elements: str
+  returned: when O(state=absent)
+"""
+
+import os
+import re
+import stat
+import sys
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+UNIT_DIR = Path("/etc/systemd/system")
+UNITS = ("spot-watcher.service", "spot-watcher-shutdown.service")
+BOOT_LINK = UNIT_DIR / "multi-user.target.wants" / UNITS[0]
+RUN_DIR = Path("/run/spot-watcher")
+RESTART_DUE = Path("/run/spot-watcher.restart")
+STATE = ("notice.json", "progress.jsonl", "reports", "run")
+PROBE = "import sys, importlib.util as u; print(sys.version_info >= (3, 9), bool(u.find_spec('botocore')))"
+
+
+class Refused(Exception):
+    """The role cannot do as asked on this host."""
+
+
+def checksum(module: AnsibleModule, path: Path, mode: int) -> str | None:
+    """None unless the file is there, is ours and has this mode."""
+    if not path.is_file() or (path.stat().st_uid, stat.S_IMODE(path.stat().st_mode)) != (os.geteuid(), mode):
+        return None
+    return str(module.sha1(str(path)))
+
+
+def require_roots_alone(option: str, folder: Path) -> None:
+    """Whoever can replace the folder, or anything in it, can have root run what they like."""
+    for path in filter(Path.exists, {folder, *folder.parents, *folder.resolve().parents}):
+        info = path.stat()
+        # Debian has long given /usr/local to the group staff, which it counts as root.
+        by_group = info.st_mode & stat.S_IWGRP and info.st_gid != 0 and path.parts[1:3] != ("usr", "local")
+        shared = by_group or info.st_mode & stat.S_IWOTH
+        like_tmp = info.st_mode & stat.S_ISVTX and path != folder
+        if info.st_uid != 0 or (shared and not like_tmp):
+            raise Refused(
+                f"spot_watcher_{option}: a user other than root can change {path}, and the watcher runs as root. "
+                "Choose another folder, or fix this one with chown root and chmod go-w."
+            )
+
+
+def find_python(module: AnsibleModule) -> dict[str, Any]:
+    # The unversioned name outlives an upgrade of the distribution, and is the one that its boto3 package serves.
+    names = [module.params["python"]] if module.params["python"] else ["/usr/bin/python3", sys.executable]
+    for name in names:
+        path = name if os.path.isabs(name) else module.get_bin_path(name)
+        if path and os.path.isfile(path) and os.access(path, os.X_OK):
+            answers = module.run_command([path, "-I", "-c", PROBE])[1].split()
+            if answers[:1] == ["True"]:
+                if re.search(r"\s", path):
+                    raise Refused(f"spot_watcher_python: a #! line cannot hold the space in {path!r}.")
+                return {"python": path, "has_boto3": answers[1] == "True"}
+    raise Refused(f"spot_watcher_python: found no Python 3.9 or later at {' or '.join(names)}.")
+
+
+def ask_systemd(module: AnsibleModule) -> dict[str, bool]:
+    service = module.params["service"]
+    systemctl = service != "none" and module.get_bin_path("systemctl")
+    # With no running systemd, and in a chroot, this prints no states.
+    states = module.run_command([systemctl, "is-active", *UNITS])[1].split() if systemctl else []
+    booted = len(states) == len(UNITS)
+    if module.params["state"] == "present" and service != "none":
+        if os.geteuid() != 0:
+            raise Refused("Installing the watcher's units needs root. Set become: true, or spot_watcher_service: none.")
+        if not systemctl:
+            raise Refused("This host has no systemd. Set spot_watcher_service: none, and run the watcher yourself.")
+        if service == "started" and not booted:
+            raise Refused("systemd is not running here. For an image build, set spot_watcher_service: enabled.")
+    in_order = BOOT_LINK.is_symlink() and not RESTART_DUE.exists()
+    return {
+        "booted": booted,
+        "installed": (UNIT_DIR / UNITS[0]).exists(),
+        "running": booted and states[0] not in ("inactive", "failed"),
+        "settled": service == "none" or (in_order and (service == "enabled" or set(states) == {"active"})),
+    }
+
+
+def ours_in(folder: Path, names: tuple[str, ...]) -> list[Path]:
+    """The whole folder if it holds only `names`, or else just those: it may be one that the user keeps for more."""
+    if not folder.is_dir():
+        return []
+    found = set(os.listdir(folder))
+    alone = found <= set(names) and (found or folder.name == "spot-watcher")
+    return (
+        [folder] if alone and not folder.is_mount() and not folder.is_symlink() else [folder / name for name in names]
+    )
+
+
+def survey(module: AnsibleModule) -> dict[str, Any]:
+    present = module.params["state"] == "present"
+    with_units = module.params["service"] != "none"
+    folders = {option: Path(module.params[option]) for option in ("bin_dir", "config_dir", "state_dir")}
+    for option, folder in folders.items():
+        if not folder.is_absolute() or not str(folder).isprintable():
+            raise Refused(f"spot_watcher_{option}: {module.params[option]!r} is not an absolute path.")
+        if os.geteuid() == 0:
+            require_roots_alone(option, folder)
+    bin_dir, config_dir, state_dir = folders.values()
+    if with_units and re.search(r"""["'\\]""", str(bin_dir)):
+        raise Refused("spot_watcher_bin_dir: systemd runs no program with a quote or a backslash in its path.")
+
+    program, config = bin_dir / "spot-watcher", config_dir / "config.json"
+    units = [UNIT_DIR / name for name in UNITS if with_units and (UNIT_DIR / name).exists()]
+    paths = {"program": program, "config": config, "state_dir": state_dir, "restart_due": RESTART_DUE}
+    result: dict[str, Any] = {
+        "paths": {"run_dir": str(RUN_DIR) if with_units else None, **{key: str(path) for key, path in paths.items()}},
+        "systemd": ask_systemd(module),
+        "unit_checksums": {unit.name: checksum(module, unit, 0o644) for unit in units},
+    }
+    if present:
+        return {
+            **result,
+            **find_python(module),
+            "owner": str(os.geteuid()),
+            "missing_dirs": [str(folder) for folder in (bin_dir, config_dir) if not folder.is_dir()],
+            "checksums": {"program": checksum(module, program, 0o755), "config": checksum(module, config, 0o600)},
+        }
+    removable = [BOOT_LINK, *units, RUN_DIR, RESTART_DUE] if with_units else []
+    removable = [path for path in (*removable, program) if os.path.lexists(path)]
+    removable += ours_in(config_dir, (config.name,)) + ours_in(state_dir, STATE)
+    return {**result, "drained": program.exists() and config.exists(), "removable": list(map(str, removable))}
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "state": {"type": "str", "choices": ["present", "absent"], "required": True},
+            "service": {"type": "str", "choices": ["started", "enabled", "none"], "required": True},
+            "python": {"type": "path"},
+            "bin_dir": {"type": "path", "required": True},
+            "config_dir": {"type": "path", "required": True},
+            "state_dir": {"type": "path", "required": True},
+            "config": {"type": "dict", "no_log": True},
+        },
+        supports_check_mode=True,
+    )
+    try:
+        module.exit_json(changed=False, **survey(module))
+    except Refused as error:
+        module.fail_json(msg=str(error))
+    except OSError as error:
+        module.fail_json(msg=f"Cannot look at {error.filename}: {error.strerror}.")
+
+
+if __name__ == "__main__":
+    main()

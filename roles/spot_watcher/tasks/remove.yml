@@ -1,0 +1,26 @@
+---
+# Nothing would undo a drain once the watcher is gone. `undo` refuses while the host is really leaving, and then
+# the watcher stays, to bring the host back if it is only stopped.
+- name: Put a drained host back in service
+  ansible.builtin.command:
+    argv: ["{{ __spot_watcher.paths.program }}", undo, --config, "{{ __spot_watcher.paths.config }}"]
+  changed_when: true
+  when: __spot_watcher.drained
+
+- name: Stop the watcher
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    state: stopped
+  loop: "{{ __spot_watcher.unit_checksums | list }}"
+  when: __spot_watcher.systemd.booted
+
+- name: Remove its files
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: "{{ __spot_watcher.removable }}"
+
+- name: Have systemd forget the units
+  ansible.builtin.systemd_service:
+    daemon_reload: true
+  when: __spot_watcher.systemd.booted and __spot_watcher.unit_checksums | length > 0
