@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.support.host import Host, build_program
+
 
 def pytest_configure():
     if not os.environ.get("SPOTDRAIN_ISOLATED"):
@@ -16,3 +18,17 @@ def leave_out():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Left out: {reason}")
 
     return leave_out
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    """The zipapp, on the oldest Python that it supports."""
+    return build_program(tmp_path_factory.mktemp("bin") / "spot-watcher")
+
+
+@pytest.fixture
+def host(program, tmp_path):
+    with Host(program, tmp_path) as host:
+        yield host
+        print(host.log)
+    assert "Traceback" not in host.log
