@@ -1,2 +1,8 @@
 ---
-requires_ansible: ">=2.18.0"
+requires_ansible: ">=2.16.0"
+action_groups:
+  # A collection cannot join amazon.aws's group, but it can take that group into its own.
+  aws:
+    - metadata:
+        extend_group: [amazon.aws.aws]
+    - spot_status_info
