@@ -8,7 +8,7 @@ from contextlib import suppress
 from ...module_utils._spot.notices import ACTIONS, format_time
 from . import clock
 from .config import Config
-from .events import DEFAULT_EVENTS, Event
+from .events import DEFAULT_EVENTS, Event, notice_key
 from .hooks import Hook
 from .log import log
 from .planner import MIN_WINDOW, window
@@ -53,7 +53,7 @@ class Director:
     def leave(self, event: Event, fresh: bool = False) -> None:
         """Start the drain or join it. A `fresh` interruption, after one that came to nothing, gets a new drain."""
         run = self.state.drain
-        if run is None or run.resumed or (fresh and run.interruption and run.elapsed > run.leave_by):
+        if run is None or run.resumed or (fresh and run.interruption and run.elapsed > max(run.leave_by, run.end)):
             self.cancel(f"a real {event.name} came", DRAIN, DRILL, UNDO)
             run = self.start(DRAIN, event)
         elif not self._join(run, event):
@@ -110,6 +110,8 @@ class Director:
         log(f"returning to service: {why}")
         if self.state.drain:
             self.state.remember(returned_at=self.sources.wall())
+            if (look := self.sources.spot.look) and look.value and look.value.time is not None:
+                self.state.handled(notice_key(look.value))  # It may have changed since the drain began.
         self.state.record({"type": "close", "why": why})
 
     def _join(self, run: Run, event: Event) -> bool:

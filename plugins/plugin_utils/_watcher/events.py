@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...module_utils._spot.notices import ACTIONS
+from ...module_utils._spot.notices import ACTIONS, Notice
 from .values import choice
 
 DEFAULT_EVENTS = (*ACTIONS, "scale_in")
@@ -19,3 +19,8 @@ class Event(NamedTuple):
     source: str  # imds, trigger or drill
     seconds_left: float  # from now until its deadline
     wall: float  # now, on AWS's clock
+
+
+def notice_key(notice: Notice) -> str:
+    """What makes two sightings the same notice."""
+    return f"{notice.action} {notice.time}"

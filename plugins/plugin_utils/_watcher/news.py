@@ -7,12 +7,12 @@ from collections import deque
 from ...module_utils._spot.notices import WARNING_SECONDS, Maintenance, Notice, format_time
 from . import clock
 from .director import REBALANCE_SECONDS, Director
-from .events import Event
+from .events import Event, notice_key
 from .log import log
 from .sources import Look
+from .state import REMEMBERED
 
 TERMINATED = ("Terminated", "Warmed:Terminated")
-REMEMBERED = 20
 
 
 def is_leaving(lifecycle_state: str) -> bool:
@@ -45,7 +45,7 @@ class News:
         if notice is None:
             self.state.remember(spot_served=False)
             return
-        key = f"{notice.action} {notice.time}"
+        key = notice_key(notice)
         ahead = notice.time is not None and notice.seconds_left > 0
         # IMDS may go on serving an old notice, and not always in the same form.
         old = memory.spot_served and not ahead and (notice.time or 0) <= memory.spot_time + WARNING_SECONDS
@@ -55,7 +55,7 @@ class News:
         if self._is_stale(notice, first=last is None or last.at < self.director.woke_at):
             log(f"ignoring a stale {notice.action} notice for {format_time(notice.time or 0)}")
             self.state.remember(spot_served=True, spot_time=notice.time)
-            self._handled(key)
+            self.state.handled(key)
             return
         was_ahead = bool(last and last.value and last.value.seconds_left > 0)
         fresh = ahead and (not memory.spot_served or (not was_ahead and notice.seconds_left > WARNING_SECONDS / 2))
@@ -64,7 +64,7 @@ class News:
         self.director.leave(Event(notice.action, "imds", seconds_left, notice.date + look.age), fresh)
         self.state.remember(spot_served=True)
         if notice.time is not None and self.state.version != version:
-            self._handled(key)
+            self.state.handled(key)
 
     def _is_stale(self, notice: Notice, first: bool) -> bool:
         woke_at = self.director.woke_at
@@ -88,16 +88,16 @@ class News:
         over = wall > (event.not_after or event.not_before + self.config.undo_after)
         if not over and self._is_new("maintenance", key):
             self.director.leave(Event("maintenance", "imds", event.not_before - wall, wall))
-            self._handled(key)
+            self.state.handled(key)
 
     def _rebalance(self, notice: Notice, age: float) -> None:
-        key = f"rebalance {notice.time}"
+        key = notice_key(notice)
         if (
             not notice.is_stale(REBALANCE_SECONDS - age)
             and self._is_new("rebalance", key)
             and self.director.warn("imds")
         ):
-            self._handled(key)
+            self.state.handled(key)
 
     def _is_new(self, name: str, key: str) -> bool:
         if name not in self.director.wanted and key not in self._logged:
@@ -105,6 +105,3 @@ class News:
             self.director.counts[name] += 1
             log(f"{name} is announced, and no hook lists it")
         return name in self.director.wanted and key not in self.state.memory.handled
-
-    def _handled(self, key: str) -> None:
-        self.state.remember(handled=[*self.state.memory.handled, key][-REMEMBERED:])

@@ -12,6 +12,8 @@ from .journal import Journal
 from .log import WARNING, log
 from .runs import DRAIN, DRILL, UNDO, Run, Turn
 
+REMEMBERED = 20
+
 
 class Memory(NamedTuple):
     """What outlasts an undo."""
@@ -83,6 +85,10 @@ class State:
         memory = self.memory._replace(**changes)
         if memory != self.memory:
             self.record({"type": "memory", "memory": memory._asdict()})
+
+    def handled(self, key: str) -> None:
+        if key not in self.memory.handled:
+            self.remember(handled=[*self.memory.handled, key][-REMEMBERED:])
 
     def start_run(self, kind: str, hooks: tuple[Hook, ...], instance_id: str, wall: float) -> Run:
         number = max((run.id for run in self.runs), default=0) + 1

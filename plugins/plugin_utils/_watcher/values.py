@@ -46,7 +46,8 @@ class Fields:
             raise ConfigError(f"expected a mapping, with keys such as {', '.join(list(known)[:4]) or 'none'}")
         for key in raw:
             if key not in known:
-                raise unknown("key", str(key), known)
+                # A URL or a header that was written as a key by mistake is cut at its colon or equals sign.
+                raise unknown("key", re.sub(r"(?s)([:=/]).+", r"\1...", str(key)), known)
         self.raw = raw
 
     def __contains__(self, key: str) -> bool:

@@ -1,0 +1,220 @@
+"""The AWS hooks: on moto where it is faithful, and on a small stand-in for lifecycle hooks and refusals."""
+
+import json
+import sys
+from pathlib import Path
+from urllib.parse import parse_qs
+
+import boto3
+import pytest
+from moto.server import ThreadedMotoServer
+
+from tests.support.host import build_program, until
+
+pytestmark = pytest.mark.xdist_group("watcher-aws")
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return build_program(tmp_path_factory.mktemp("bin") / "spot-watcher", sys.executable)  # which has boto3
+
+
+@pytest.fixture(scope="module")
+def moto():
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture
+def aws(host, moto):
+    """Clients for a Region that the watcher can learn only from IMDS."""
+    host.env["AWS_ENDPOINT_URL"] = moto
+    host.imds.items["placement/region"] = "eu-west-1"
+    return lambda service: boto3.client(service, region_name="eu-west-1", endpoint_url=moto)
+
+
+def target_group(aws, name, kind, *targets):
+    vpc = aws("ec2").create_vpc(CidrBlock="192.0.2.0/24")["Vpc"]["VpcId"]
+    group = aws("elbv2").create_target_group(Name=name, Protocol="HTTP", Port=80, VpcId=vpc, TargetType=kind)
+    arn = group["TargetGroups"][0]["TargetGroupArn"]
+    aws("elbv2").register_targets(TargetGroupArn=arn, Targets=[{"Id": id, "Port": port} for id, port in targets])
+    return arn
+
+
+def members(aws, arn):
+    entries = aws("elbv2").describe_target_health(TargetGroupArn=arn)["TargetHealthDescriptions"]
+    return {(entry["Target"]["Id"], entry["Target"]["Port"]) for entry in entries}
+
+
+def test_target_groups_are_left_and_joined_again(host, aws):
+    mac = "network/interfaces/macs/"
+    host.imds.items.update({mac: "0e:00/", f"{mac}0e:00/local-ipv4s": "192.0.2.10\n192.0.2.11"})
+    by_id = target_group(aws, "by-id", "instance", (host.imds.instance_id, 8080), ("i-0aaaaaaaaaaaaaaaa", 80))
+    by_ip = target_group(aws, "by-ip", "ip", ("192.0.2.11", 81), ("192.0.2.99", 80))
+    before = members(aws, by_id), members(aws, by_ip)
+    gone = by_id[:-4] + "0000"
+    host.watch({"name": "lb", "target_group": {"arns": [gone, by_id, by_ip], "settle": 1}})
+    hook = host.drain()["lb"]
+    assert (hook["status"], "TargetGroupNotFound" in hook["detail"], hook["duration"] > 1) == ("failed", True, True)
+    assert (members(aws, by_id), members(aws, by_ip)) == ({("i-0aaaaaaaaaaaaaaaa", 80)}, {("192.0.2.99", 80)})
+    assert host.ask("undo", "--force")["ok"]
+    assert (members(aws, by_id), members(aws, by_ip)) == before
+    assert "ssl" not in Path(f"/proc/{host.process.pid}/maps").read_text()  # so no boto3 either
+
+
+def test_check_and_drill_find_a_wrong_group_and_a_long_delay(host, aws):
+    arn = target_group(aws, "theirs", "instance", ("i-0aaaaaaaaaaaaaaaa", 80))
+    host.watch({"name": "lb", "target_group": {"arns": arn}}, {"name": "new", "autoscaling": "replace"})
+    findings = host.run("check").stdout
+    assert "this host is not in the target group" in findings
+    assert "the deregistration delay of 300 s does not fit in 120 s" in findings
+    assert "in no Auto Scaling group" in findings
+    assert [hook["status"] for hook in host.ask("drill")["hooks"]] == ["failed", "skipped"]
+    assert members(aws, arn) == {("i-0aaaaaaaaaaaaaaaa", 80)}
+
+
+def test_a_replacement_is_asked_for_and_eventbridge_hears_of_the_drain(host, aws):
+    image = aws("ec2").describe_images()["Images"][0]["ImageId"]
+    groups = aws("autoscaling")
+    groups.create_launch_configuration(LaunchConfigurationName="web", ImageId=image, InstanceType="m5.large")
+    size = {"MinSize": 1, "MaxSize": 2, "AvailabilityZones": ["eu-west-1a"]}
+    groups.create_auto_scaling_group(AutoScalingGroupName="web", LaunchConfigurationName="web", **size)
+    me = host.imds.items["instance-id"] = groups.describe_auto_scaling_instances()["AutoScalingInstances"][0][
+        "InstanceId"
+    ]
+    queue = aws("sqs").create_queue(QueueName="drains")["QueueUrl"]
+    aws("events").put_rule(Name="drains", EventPattern='{"source": ["spotdrain"]}')
+    aws("events").put_targets(Rule="drains", Targets=[{"Id": "q", "Arn": "arn:aws:sqs:eu-west-1:123456789012:drains"}])
+
+    host.watch({"name": "new", "autoscaling": {}}, notify={"eventbridge": "default"})
+    assert host.drain()["new"]["status"] == "ok"
+    (replacement,) = groups.describe_auto_scaling_instances()["AutoScalingInstances"]
+    assert replacement["InstanceId"] != me
+    assert (
+        aws("ec2").describe_instances(InstanceIds=[me])["Reservations"][0]["Instances"][0]["State"]["Name"] == "running"
+    )
+
+    events, sqs = {}, aws("sqs")
+
+    def both_arrived():
+        for message in sqs.receive_message(QueueUrl=queue, WaitTimeSeconds=1).get("Messages", []):
+            event = json.loads(message["Body"])
+            events[event["detail-type"]] = event["detail"]
+        return len(events) == 2
+
+    until(both_arrived, 60)
+    assert events["Drain Started"]["instance_id"] == me
+    assert events["Drain Finished"]["seconds_to_spare"] == host.report()["seconds_to_spare"]
+    assert "output" not in events["Drain Finished"]["hooks"][0]
+
+
+class StandIn:
+    """Answers AWS's query protocol from `results` and `errors`, and lists the calls."""
+
+    def __init__(self, host, webhook):
+        host.env["AWS_ENDPOINT_URL"] = webhook.url
+        webhook.answer = self.answer
+        self.calls, self.errors, self.state = [], {}, "InService"
+        transition = "<LifecycleTransition>autoscaling:EC2_INSTANCE_TERMINATING</LifecycleTransition>"
+        hook = f"<member><LifecycleHookName>drain</LifecycleHookName>{transition}</member>"
+        self.results = {"DescribeLifecycleHooks": f"<LifecycleHooks>{hook}</LifecycleHooks>"}
+
+    def answer(self, request):
+        call = {key: value for key, (value,) in parse_qs(request.body.decode()).items()}
+        action = call["Action"]
+        self.calls.append(call)
+        if self.errors.get(action):
+            return (
+                400,
+                {},
+                f"<ErrorResponse><Error><Code>{self.errors[action].pop()}</Code></Error></ErrorResponse>".encode(),
+            )
+        member = f"<AutoScalingGroupName>web</AutoScalingGroupName><LifecycleState>{self.state}</LifecycleState>"
+        result = self.results.get(action, f"<AutoScalingInstances><member>{member}</member></AutoScalingInstances>")
+        return 200, {}, f"<{action}Response><{action}Result>{result}</{action}Result></{action}Response>".encode()
+
+    def called(self, action):
+        return [call for call in self.calls if call["Action"] == action]
+
+
+@pytest.fixture
+def stand_in(host, webhook):
+    return StandIn(host, webhook)
+
+
+def test_the_lifecycle_hook_gets_heartbeats_and_is_completed_last_and_once(host, stand_in):
+    stand_in.state = "Terminating:Wait"
+    host.watch(host.hook("a", shell=host.gate("a")), lifecycle_hook="drain")
+    host.imds.raise_event("scale_in")
+    until(lambda: stand_in.called("RecordLifecycleActionHeartbeat"))
+    assert not stand_in.called("CompleteLifecycleAction")
+    host.open("a")
+    host.logged("[lifecycle hook] completed")
+    until(lambda: '"completed"' in (host.state_dir / "progress.jsonl").read_text())
+    calls = len(stand_in.calls)
+    host.kill()
+    host.start()
+    host.polled(100)
+    (call,) = stand_in.called("CompleteLifecycleAction")
+    assert (call["InstanceId"], call["AutoScalingGroupName"]) == (host.imds.instance_id, "web")
+    assert (call["LifecycleHookName"], call["LifecycleActionResult"], len(stand_in.calls)) == (
+        "drain",
+        "CONTINUE",
+        calls,
+    )
+
+
+def test_completing_waits_for_the_group_to_open_the_hook(host, stand_in):
+    stand_in.state, stand_in.errors = "Terminating", {"CompleteLifecycleAction": ["ValidationError"]}
+    host.watch(lifecycle_hook="drain")
+    host.drain("scale_in")
+    until(lambda: len(stand_in.called("DescribeAutoScalingInstances")) >= 2)
+    assert not stand_in.called("CompleteLifecycleAction")
+    stand_in.state = "Terminating:Wait"
+    host.logged("[lifecycle hook] completed")
+    assert len(stand_in.called("CompleteLifecycleAction")) == 2
+
+
+def test_a_drill_of_a_scale_in_leaves_the_lifecycle_hook_alone(host, stand_in):
+    host.watch(host.hook("a"), lifecycle_hook="drain")
+    assert host.ask("drill", "--event", "scale_in")["ok"]
+    assert stand_in.calls == []
+
+
+@pytest.mark.parametrize(("name", "status"), [("drain", "ok"), ("misspelt", "failed")])
+def test_on_a_rebalance_the_host_is_given_up_only_if_our_hook_will_hold_it(host, stand_in, name, status):
+    host.watch({"name": "new", "autoscaling": "replace", "events": "rebalance"}, lifecycle_hook=name)
+    assert host.drain("rebalance")["new"]["status"] == status
+    terminated = stand_in.called("TerminateInstanceInAutoScalingGroup")
+    assert [call["ShouldDecrementDesiredCapacity"] for call in terminated] == ["false"] * (status == "ok")
+    assert not stand_in.called("DetachInstances")
+    assert host.ask("check")["ok"] is (status == "ok")
+
+
+def test_every_port_is_deregistered_and_a_missing_permission_is_named(host, stand_in):
+    entry = "<member><Target><Id>{}</Id><Port>{}</Port></Target><TargetHealth><State>{}</State></TargetHealth></member>"
+    states = {80: "healthy", 81: "unhealthy", 82: "draining"}
+    entries = "".join(entry.format(host.imds.instance_id, port, state) for port, state in states.items())
+    stand_in.results["DescribeTargetHealth"] = f"<TargetHealthDescriptions>{entries}</TargetHealthDescriptions>"
+    stand_in.results["DescribeTargetGroupAttributes"] = "<Attributes/>"
+    stand_in.errors["DeregisterTargets"] = ["AccessDenied"]
+    host.watch(
+        {"name": "lb", "target_group": {"arns": "arn:aws:elasticloadbalancing:r:1:targetgroup/a/1", "settle": 0}}
+    )
+    assert "lacks elasticloadbalancing:DeregisterTargets" in host.run("check").stdout
+    assert host.drain()["lb"]["status"] == "ok"
+    assert [value for key, value in stand_in.calls[-1].items() if key.endswith("Port")] == ["80", "81"]
+
+
+def test_credentials_come_from_our_imds_endpoint_and_not_by_the_proxy(host, stand_in, webhook):
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_EC2_METADATA_DISABLED"):
+        del host.env[name]
+    host.env["http_proxy"] = "http://127.0.0.1:9"
+    host.watch({"name": "new", "autoscaling": "replace"})
+    assert "give the instance a profile" in host.run("check").stdout
+    keys = {"AccessKeyId": "fromimds", "SecretAccessKey": "x", "Token": "x", "Expiration": "2999-01-01T00:00:00Z"}
+    host.imds.items.update({"iam/security-credentials/": "web", "iam/security-credentials/web": json.dumps(keys)})
+    assert host.drain()["new"]["status"] == "ok"
+    assert "Credential=fromimds/" in webhook.requests[-1].headers["Authorization"]
