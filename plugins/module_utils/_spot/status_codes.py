@@ -31,79 +31,165 @@ _DIVERSIFY = "Allow more instance types and Availability Zones."
 _UNCAP = "Raise the maximum price, or leave it out to pay up to the On-Demand price."
 _DRAIN = "Send it no new work; a drain has two minutes at most."
 
-# fmt: off
 CODES = {
-    "pending-evaluation": Meaning("pending", False, None,
-        "EC2 has yet to check the request. This normally takes seconds."),
-    "pending-fulfillment": Meaning("pending", False, None,
-        "EC2 accepted the request and is finding a host for it. This normally takes seconds."),
-    "capacity-not-available": Meaning("holding", False, "capacity",
-        f"This pool has no spare capacity. {_DIVERSIFY}"),
-    "capacity-oversubscribed": Meaning("holding", False, "capacity",
-        f"More requests want this pool than it can serve. {_DIVERSIFY}"),
-    "price-too-low": Meaning("holding", False, "price",
-        f"The Spot price is above the request's maximum. {_UNCAP}"),
-    "not-scheduled-yet": Meaning("holding", False, "schedule",
-        "The request's start time is still ahead. Wait for it, or request again without one."),
-    "launch-group-constraint": Meaning("holding", False, "constraint",
-        "The launch group cannot start all at once. Make it smaller, or request without one."),
-    "az-group-constraint": Meaning("holding", False, "constraint",
-        "No single Availability Zone has room for the whole group. Make it smaller, or request without one."),
-    "placement-group-constraint": Meaning("holding", False, "constraint",
-        "The placement group has no room for the instance. Try another group or instance type."),
-    "constraint-not-fulfillable": Meaning("holding", False, "constraint",
-        "A constraint cannot be met as written. The message names it; correct it and request again."),
-    "fulfilled": Meaning("running", False, None,
-        "The request has its instance. Nothing needs doing."),
-    "request-canceled-and-instance-running": Meaning("running", False, "user",
-        "Cancelling a request leaves its instance running and billed. Terminate it if it is not needed."),
-    "marked-for-termination": Meaning("leaving", True, None,
-        f"EC2 is about to terminate the instance. {_DRAIN}"),
-    "marked-for-stop": Meaning("leaving", True, None,
-        f"The instance is about to stop (a user's own stop shows this code too). {_DRAIN}"),
-    "marked-for-stop-by-experiment": Meaning("leaving", True, "experiment",
-        f"A Fault Injection Service experiment is about to stop the instance. {_DRAIN}"),
-    "marked-for-hibernation": Meaning("leaving", True, None,
-        "EC2 is hibernating the instance, with no two minutes of warning. Send it no new work."),
-    "instance-stopped-no-capacity": Meaning("stopped", True, "capacity",
-        "EC2 stopped the instance to take the capacity back. Only EC2 can start it again; work elsewhere meanwhile."),
-    "instance-stopped-capacity-oversubscribed": Meaning("stopped", True, "capacity",
-        "EC2 stopped the instance as its pool was in demand. Only EC2 can start it again; work elsewhere meanwhile."),
-    "instance-stopped-by-price": Meaning("stopped", True, "price",
-        "The Spot price rose above the maximum. Only EC2 can start the instance again, once the price falls."),
-    "instance-stopped-by-experiment": Meaning("stopped", True, "experiment",
-        "A Fault Injection Service experiment stopped the instance. Check that its drain finished in time."),
-    "instance-stopped-by-user": Meaning("stopped", False, "user",
-        "A user stopped the instance or shut it down. The request opens again only when the instance is started."),
-    "instance-terminated-no-capacity": Meaning("terminated", True, "capacity",
-        f"EC2 took the capacity back; the instance may run two minutes past this code. {_DIVERSIFY}"),
-    "instance-terminated-capacity-oversubscribed": Meaning("terminated", True, "capacity",
-        f"EC2 terminated the instance as its pool was in demand. {_DIVERSIFY}"),
-    "instance-terminated-by-price": Meaning("terminated", True, "price",
-        f"The Spot price rose above the request's maximum. {_UNCAP}"),
-    "instance-terminated-by-schedule": Meaning("terminated", True, "schedule",
-        "The instance reached the end of its fixed duration. Request another if work remains."),
-    "instance-terminated-launch-group-constraint": Meaning("terminated", True, "constraint",
-        "A launch group ends when any of its instances does. Request without one if they can work alone."),
-    "instance-terminated-by-experiment": Meaning("terminated", True, "experiment",
-        "A Fault Injection Service experiment terminated the instance. Check that its drain finished in time."),
-    "instance-terminated-by-service": Meaning("terminated", False, None,
-        "EC2 removed the stopped instance, as it does when a request is cancelled or expires. Request another."),
-    **dict.fromkeys(("instance-terminated-by-user", "spot-instance-terminated-by-user"), Meaning(
-        "terminated", False, "user",
-        "A user or a scaling service terminated the instance. A persistent request replaces it unless cancelled.")),
-    "canceled-before-fulfillment": Meaning("cancelled", False, "user",
-        "The request was cancelled before it had an instance. Request again if one is still needed."),
-    "schedule-expired": Meaning("cancelled", False, "schedule",
-        "The request ran out before it could be met. Request again with a later end time, or none."),
-    "bad-parameters": Meaning("failed", False, "error",
-        "EC2 rejected a parameter. The message names it; correct it and request again."),
-    "limit-exceeded": Meaning("failed", False, "error",
-        "The account is at a quota on EBS volumes or storage. Delete unused volumes, or ask for a higher quota."),
-    "system-error": Meaning("failed", False, "error",
-        "EC2 had a fault of its own. Request again, and tell AWS Support if it recurs."),
+    "pending-evaluation": Meaning(
+        "pending", False, None, "EC2 has yet to check the request. This normally takes seconds."
+    ),
+    "pending-fulfillment": Meaning(
+        "pending", False, None, "EC2 accepted the request and is finding a host for it. This normally takes seconds."
+    ),
+    "capacity-not-available": Meaning("holding", False, "capacity", f"This pool has no spare capacity. {_DIVERSIFY}"),
+    "capacity-oversubscribed": Meaning(
+        "holding", False, "capacity", f"More requests want this pool than it can serve. {_DIVERSIFY}"
+    ),
+    "price-too-low": Meaning("holding", False, "price", f"The Spot price is above the request's maximum. {_UNCAP}"),
+    "not-scheduled-yet": Meaning(
+        "holding",
+        False,
+        "schedule",
+        "The request's start time is still ahead. Wait for it, or request again without one.",
+    ),
+    "launch-group-constraint": Meaning(
+        "holding",
+        False,
+        "constraint",
+        "The launch group cannot start all at once. Make it smaller, or request without one.",
+    ),
+    "az-group-constraint": Meaning(
+        "holding",
+        False,
+        "constraint",
+        "No single Availability Zone has room for the whole group. Make it smaller, or request without one.",
+    ),
+    "placement-group-constraint": Meaning(
+        "holding",
+        False,
+        "constraint",
+        "The placement group has no room for the instance. Try another group or instance type.",
+    ),
+    "constraint-not-fulfillable": Meaning(
+        "holding",
+        False,
+        "constraint",
+        "A constraint cannot be met as written. The message names it; correct it and request again.",
+    ),
+    "fulfilled": Meaning("running", False, None, "The request has its instance. Nothing needs doing."),
+    "request-canceled-and-instance-running": Meaning(
+        "running",
+        False,
+        "user",
+        "Cancelling a request leaves its instance running and billed. Terminate it if it is not needed.",
+    ),
+    "marked-for-termination": Meaning("leaving", True, None, f"EC2 is about to terminate the instance. {_DRAIN}"),
+    "marked-for-stop": Meaning(
+        "leaving", True, None, f"The instance is about to stop (a user's own stop shows this code too). {_DRAIN}"
+    ),
+    "marked-for-stop-by-experiment": Meaning(
+        "leaving", True, "experiment", f"A Fault Injection Service experiment is about to stop the instance. {_DRAIN}"
+    ),
+    "marked-for-hibernation": Meaning(
+        "leaving", True, None, "EC2 is hibernating the instance, with no two minutes of warning. Send it no new work."
+    ),
+    "instance-stopped-no-capacity": Meaning(
+        "stopped",
+        True,
+        "capacity",
+        "EC2 stopped the instance to take the capacity back. Only EC2 can start it again; work elsewhere meanwhile.",
+    ),
+    "instance-stopped-capacity-oversubscribed": Meaning(
+        "stopped",
+        True,
+        "capacity",
+        "EC2 stopped the instance as its pool was in demand. Only EC2 can start it again; work elsewhere meanwhile.",
+    ),
+    "instance-stopped-by-price": Meaning(
+        "stopped",
+        True,
+        "price",
+        "The Spot price rose above the maximum. Only EC2 can start the instance again, once the price falls.",
+    ),
+    "instance-stopped-by-experiment": Meaning(
+        "stopped",
+        True,
+        "experiment",
+        "A Fault Injection Service experiment stopped the instance. Check that its drain finished in time.",
+    ),
+    "instance-stopped-by-user": Meaning(
+        "stopped",
+        False,
+        "user",
+        "A user stopped the instance or shut it down. The request opens again only when the instance is started.",
+    ),
+    "instance-terminated-no-capacity": Meaning(
+        "terminated",
+        True,
+        "capacity",
+        f"EC2 took the capacity back; the instance may run two minutes past this code. {_DIVERSIFY}",
+    ),
+    "instance-terminated-capacity-oversubscribed": Meaning(
+        "terminated", True, "capacity", f"EC2 terminated the instance as its pool was in demand. {_DIVERSIFY}"
+    ),
+    "instance-terminated-by-price": Meaning(
+        "terminated", True, "price", f"The Spot price rose above the request's maximum. {_UNCAP}"
+    ),
+    "instance-terminated-by-schedule": Meaning(
+        "terminated",
+        True,
+        "schedule",
+        "The instance reached the end of its fixed duration. Request another if work remains.",
+    ),
+    "instance-terminated-launch-group-constraint": Meaning(
+        "terminated",
+        True,
+        "constraint",
+        "A launch group ends when any of its instances does. Request without one if they can work alone.",
+    ),
+    "instance-terminated-by-experiment": Meaning(
+        "terminated",
+        True,
+        "experiment",
+        "A Fault Injection Service experiment terminated the instance. Check that its drain finished in time.",
+    ),
+    "instance-terminated-by-service": Meaning(
+        "terminated",
+        False,
+        None,
+        "EC2 removed the stopped instance, as it does when a request is cancelled or expires. Request another.",
+    ),
+    **dict.fromkeys(
+        ("instance-terminated-by-user", "spot-instance-terminated-by-user"),
+        Meaning(
+            "terminated",
+            False,
+            "user",
+            "A user or a scaling service terminated the instance. A persistent request replaces it unless cancelled.",
+        ),
+    ),
+    "canceled-before-fulfillment": Meaning(
+        "cancelled",
+        False,
+        "user",
+        "The request was cancelled before it had an instance. Request again if one is still needed.",
+    ),
+    "schedule-expired": Meaning(
+        "cancelled",
+        False,
+        "schedule",
+        "The request ran out before it could be met. Request again with a later end time, or none.",
+    ),
+    "bad-parameters": Meaning(
+        "failed", False, "error", "EC2 rejected a parameter. The message names it; correct it and request again."
+    ),
+    "limit-exceeded": Meaning(
+        "failed",
+        False,
+        "error",
+        "The account is at a quota on EBS volumes or storage. Delete unused volumes, or ask for a higher quota.",
+    ),
+    "system-error": Meaning(
+        "failed", False, "error", "EC2 had a fault of its own. Request again, and tell AWS Support if it recurs."
+    ),
 }
-# fmt: on
 
 # The API types the code as free text, and AWS adds codes. These place a new one.
 FAMILIES = {
