@@ -114,7 +114,7 @@ def test_what_is_lacking_is_named_and_the_keys_stay(tmp_path):
         "region": "No AWS Region is set",
         "credentials": "No AWS credentials",
         "permission": "ec2:DescribeSpotInstanceRequests",
-        "ids": "request_ids takes ids that are sir-",
+        "ids": "request_ids takes whole ids that start with sir-",
     }
     for name, message in messages.items():
         assert results[name]["failed"]

@@ -25,8 +25,8 @@ def parse_ids(option: str, items: list[str] | None, prefix: str) -> list[str]:
     ids = _words(filter(None, items or ()))
     for word in ids:
         # EC2 would read * and ? in an id as wildcards.
-        if not re.fullmatch(rf"{prefix}[a-z0-9]+", word):
-            raise ValueError(f"{option} takes ids that are {prefix} and then letters or digits, not {word!r}.")
+        if not re.fullmatch(rf"{prefix}[\w-]+", word):
+            raise ValueError(f"{option} takes whole ids that start with {prefix}, not {word!r}.")
     return ids
 
 

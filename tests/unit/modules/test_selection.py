@@ -82,7 +82,7 @@ def test_thousands_of_ids_take_one_call_for_each_200(ec2, select):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((["i-0abc"], None, None), "request_ids takes ids that are sir-.*'i-0abc'"),
+        ((["i-0abc"], None, None), "request_ids takes whole ids that start with sir-.*'i-0abc'"),
         ((None, ["i-*"], None), "instance_ids takes"),
         ((None, None, {"state": None}), "The filter state needs"),
         ((None, None, {"tag": {"Name": "web"}}), "The filter tag needs"),
