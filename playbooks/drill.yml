@@ -1,0 +1,61 @@
+---
+# ansible-playbook spotdrain.ec2.drill -e spot_hosts=PATTERN. docs/drills.md lists the options.
+- name: Prepare the drill
+  hosts: &hosts "{{ spot_hosts | default('all' if ansible_limit | default('') else '!all', true) }}"
+  gather_facts: false
+  vars: &vars
+    __spot_command: drill
+  tasks:
+    - name: Refuse check mode  # noqa: run-once[task]
+      ansible.builtin.fail:
+        msg: A drill has no check mode. Use --list-hosts to see whom it would drill, or run spotdrain.ec2.check.
+      run_once: true
+      when: ansible_check_mode
+
+    - name: Refuse a batch size that Ansible would read as all hosts at once  # noqa: run-once[task]
+      ansible.builtin.fail:
+        msg: spot_drill_serial must be a number of hosts from 1 up, or a share such as 10%.
+      run_once: true
+      when: spot_drill_serial | default(1) | string is not match('[1-9][0-9]*%?$')
+
+    - name: Start afresh
+      ansible.builtin.import_tasks: tasks/start.yml
+
+- name: Make sure that there are hosts to drill
+  hosts: localhost:all
+  gather_facts: false
+  vars:
+    __spot_no_hosts: >-
+      No host is named, or none matches. A drill takes hosts out of service,
+      so name them on the command line with -e spot_hosts=PATTERN or --limit PATTERN.
+  tasks:
+    - name: Require hosts
+      ansible.builtin.import_tasks: tasks/require_hosts.yml
+
+- name: Drill
+  hosts: *hosts
+  gather_facts: false
+  serial: "{{ spot_drill_serial | default(1) }}"
+  vars: *vars
+  tasks:
+    - name: Ask each host
+      ansible.builtin.import_tasks: tasks/ask.yml
+      vars:
+        __spot_options: >-
+          {{ ['--event=' ~ spot_drill_event | default('terminate')]
+          + (['--window=' ~ spot_drill_window] if spot_drill_window is defined else []) }}
+
+    - name: Stop at the first failure
+      ansible.builtin.meta: end_play
+      when:
+        - not spot_drill_keep_going | default(false) | bool
+        - ansible_play_batch | map('extract', hostvars, 'spot_fleet_result')
+          | map('spotdrain.ec2.fleet_outcome') | rejectattr('ok') | list | length > 0
+
+- name: Report on the drill
+  hosts: *hosts
+  gather_facts: false
+  vars: *vars
+  tasks:
+    - name: Report
+      ansible.builtin.import_tasks: tasks/report.yml

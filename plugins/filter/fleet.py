@@ -1,0 +1,238 @@
+"""Turns what each host answered to `spot-watcher check` or `drill` into a summary and a page."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+import jinja2
+
+Record = Mapping[str, Any]
+
+TEMPLATE = Path(__file__).parents[2] / "playbooks" / "templates" / "fleet.html.j2"
+# In the order of the page.
+STATES = ("failed", "overtaken", "refused", "error", "no_watcher", "unreachable", "passed", "not_reached")
+WENT_WRONG = ("failed", "timed_out")
+NOT_RUNNING = "the watcher is not running"
+MAX_REASON = 400
+MAX_REASONS = 10  # in the summary, for each state
+MAX_NAMES = 10  # in the summary, for each reason
+OK_OUTPUT = 400  # A hook that went well shows only this many characters, or a large fleet's page would not load.
+MAX_LANES = 4
+
+
+class Bar(NamedTuple):
+    name: str
+    status: str  # the report's, or `planned` in a check
+    start: float | None
+    seconds: float
+    detail: str = ""
+    output: str = ""
+
+    @property
+    def end(self) -> float:
+        return (self.start or 0) + self.seconds
+
+
+class Host(NamedTuple):
+    state: str
+    reason: str = ""  # why it did not pass, or a warning if it did
+    name: str = ""
+    instance_id: str = ""
+    event: str = ""
+    spare: float | None = None
+    deadline: float = 0
+    bars: Sequence[Bar] = ()
+    undo: Sequence[Bar] = ()
+    findings: Sequence[tuple[str, str]] = ()
+
+    @property
+    def took(self) -> float:
+        return max((bar.end for bar in self.bars), default=0)
+
+    @property
+    def lanes(self) -> list[list[Bar]]:
+        """The bars, packed so that hooks that ran side by side do not hide each other."""
+        lanes: list[list[Bar]] = []
+        for bar in sorted((bar for bar in self.bars if bar.start is not None), key=lambda bar: bar.start or 0):
+            free = [lane for lane in lanes if lane[-1].end <= (bar.start or 0) + 0.01]
+            if free or len(lanes) == MAX_LANES:
+                (free or lanes[-1:])[0].append(bar)
+            else:
+                lanes.append([bar])
+        return lanes
+
+
+def _text(value: object) -> str:
+    """Without terminal colours, and with a mark for each character that cannot be shown."""
+    plain = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]|\r(?=\n)", "", str(value)).replace("\r", "\n")
+    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", "\ufffd", plain)
+
+
+def _line(value: object) -> str:
+    line = " ".join(_text(value).split())
+    return line if len(line) <= MAX_REASON else f"{line[:MAX_REASON]}..."
+
+
+def _bar(hook: Record) -> Bar:
+    output = _text(hook["output"]).rstrip()
+    if hook["status"] == "ok" and len(output) > OK_OUTPUT:
+        output = f"...{output[-OK_OUTPUT:]}"
+    start = None if hook["start"] is None else float(hook["start"])
+    return Bar(_line(hook["name"]), hook["status"], start, float(hook["duration"]), _line(hook["detail"]), output)
+
+
+def _drilled(report: Record) -> Host:
+    bars, undo = [_bar(hook) for hook in report["hooks"]], [_bar(hook) for hook in report["undo"]]
+    faults = [f"could not undo {bar.name}: {bar.detail}" for bar in undo if bar.status != "ok"]
+    faults += [f"{bar.name}: {bar.detail}" for bar in bars if bar.status in WENT_WRONG]
+    if report["overtaken"]:
+        state, reason = "overtaken", "a real event came, so the drill was not undone"
+    elif report["ok"]:
+        state, reason = "passed", "" if bars else "there are no hooks, so a notice drains nothing"
+    else:
+        skipped = [f"{bar.name}: {bar.detail}" for bar in bars if bar.status == "skipped"]
+        state, reason = "failed", "; ".join(faults or skipped) or f"the drill was {report['result']}"
+    # A drill that was cut short says nothing of how long a whole one takes.
+    spare = None if report["result"] == "abandoned" else float(report["seconds_to_spare"])
+    deadline = float(report["seconds_to_deadline"])
+    return Host(state, _line(reason), "", report["instance_id"], report["event"], spare, deadline, bars, undo)
+
+
+def _checked(result: Record) -> Host:
+    findings = [(f["level"], _line(": ".join(filter(None, (f["hook"], f["message"]))))) for f in result["findings"]]
+    errors = [message for level, message in findings if level == "error"]
+    state = "passed" if result["ok"] else "no_watcher" if any(e.startswith(NOT_RUNNING) for e in errors) else "failed"
+    reason = _line("; ".join(errors or [message for _level, message in findings]))
+    host = Host(state, reason, instance_id=result["instance_id"], findings=findings)
+    for event, plan in result["plans"].items():  # The first is the one for an interruption, if there is one.
+        bars = [Bar(_line(s["name"]), "planned", float(s["start"]), s["limit"] - s["start"]) for s in plan]
+        host = host._replace(event=event, bars=bars, deadline=float(result["windows"][event]))
+        return host._replace(spare=max(host.deadline - host.took, 0))
+    return host
+
+
+def _read(result: Record) -> Host:
+    """`result` is what Ansible registered, or is empty for a host that was not asked."""
+    if not result:
+        return Host("not_reached", "the run stopped before this host")
+    if result.get("unreachable"):
+        return Host("unreachable", _line(result.get("msg", "")))
+    if result.get("stdout"):
+        try:
+            answer = json.loads(result["stdout"])
+            return _checked(answer) if "findings" in answer else _drilled(answer)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return Host("error", "its answer cannot be read; run the role again, so that the versions match")
+    said = _line(str(result.get("stderr", "")).strip().rpartition("\n")[2])
+    ours, message = re.subn(r"^spot-watcher( \w+: error)?: ", "", said)[::-1]
+    if ours:
+        absent = message.startswith(NOT_RUNNING) or message.endswith("config.json: No such file or directory")
+        return Host("no_watcher" if absent else "refused", message)
+    if result.get("rc") == 2 and not said and "cmd" in result:  # This is how `command` reports ENOENT.
+        return Host("no_watcher", "spot-watcher or its Python is missing; run the role, or set spot_watcher_bin_dir")
+    why = said or f"{result.get('msg', 'it gave no answer')} {result.get('module_stderr', '')}"
+    return Host("error", _line(why))
+
+
+def _order(host: Host) -> tuple[int, float, list[str]]:
+    padded = [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", host.name)]
+    return STATES.index(host.state), math.inf if host.spare is None else host.spare, padded
+
+
+class HookTotals(NamedTuple):
+    name: str
+    hosts: int
+    failures: int
+    median: float
+    longest: float
+    longest_on: str
+
+
+class Fleet:
+    def __init__(self, results: Mapping[str, Record], command: str) -> None:
+        if command not in ("check", "drill"):
+            raise ValueError(f"the command must be check or drill, not {command!r}")
+        self.command = command
+        self.hosts = sorted((_read(result)._replace(name=_line(name)) for name, result in results.items()), key=_order)
+        self.counts = Counter(host.state for host in self.hosts)
+        self.ok = set(self.counts) == {"passed"}
+        self.warned = sum(host.state == "passed" and bool(host.reason) for host in self.hosts)
+        self.scale = max((max(host.deadline, host.took) for host in self.hosts), default=0) or 1
+        timed = [(host.spare, host.name) for host in self.hosts if host.spare is not None and command == "drill"]
+        self.tightest = min(timed, default=None)
+        self.median_spare = median(spare for spare, _name in timed) if timed else None
+
+    @property
+    def headline(self) -> str:
+        total = len(self.hosts)
+        return f"{self.counts['passed']:,} of {total:,} {'host' if total == 1 else 'hosts'} passed the {self.command}"
+
+    @property
+    def hooks(self) -> list[HookTotals]:
+        """Each hook over all hosts, those that failed or took longest first."""
+        runs: defaultdict[str, list[tuple[float, str, str]]] = defaultdict(list)
+        for host in self.hosts:
+            for bar in host.bars:
+                if bar.status in ("ok", *WENT_WRONG):
+                    runs[bar.name].append((bar.seconds, host.name, bar.status))
+        totals = [
+            HookTotals(name, len(its), sum(r[2] != "ok" for r in its), median(r[0] for r in its), *max(its)[:2])
+            for name, its in runs.items()
+        ]
+        return sorted(totals, key=lambda hook: (-hook.failures, -hook.longest))
+
+    def lines(self) -> Iterator[str]:
+        others = [f"{count:,} {_label(state)}" for state, count in self.counts.items() if state != "passed"]
+        yield f"{self.headline}{'; ' if others else ''}{', '.join(others)}."
+        if self.tightest:
+            yield "Seconds to spare: least {:.1f} ({}), median {:.1f}.".format(*self.tightest, self.median_spare)
+        for state in self.counts:
+            alike = defaultdict(list)
+            for host in self.hosts:
+                if host.state == state and host.reason:
+                    alike[host.reason].append(host.name)
+            label = "WARNING" if state == "passed" else _label(state).upper()
+            for reason, names in list(alike.items())[:MAX_REASONS]:
+                yield f"{label} {_some(names)}: {reason}"
+            if rest := [name for names in list(alike.values())[MAX_REASONS:] for name in names]:
+                yield f"{label} {_some(rest)}: see the page"
+
+
+def _label(state: str) -> str:
+    return state.replace("_", " ")
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:MAX_NAMES]) + (f" and {len(names) - MAX_NAMES:,} more" if names[MAX_NAMES:] else "")
+
+
+def fleet_outcome(result: Record) -> dict[str, Any]:
+    host = _read(result)
+    return {"ok": host.state == "passed", "state": host.state, "reason": host.reason}
+
+
+def fleet_summary(results: Mapping[str, Record], command: str) -> list[str]:
+    return list(Fleet(results, command).lines())
+
+
+def fleet_page(results: Mapping[str, Record], command: str) -> str:
+    # An environment of our own, because Ansible's does not escape HTML and may evaluate what a value holds.
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters["label"] = _label
+    template = environment.from_string(TEMPLATE.read_text(encoding="utf-8"))
+    return template.render(fleet=Fleet(results, command), made=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()))
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"fleet_outcome": fleet_outcome, "fleet_summary": fleet_summary, "fleet_page": fleet_page}

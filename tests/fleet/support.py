@@ -1,0 +1,104 @@
+"""Several watchers on this machine, an inventory of them, and the page read back as a browser would."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from html.parser import HTMLParser
+
+from tests.support.host import TOP, Host, free_port
+
+NEWEST, OLDEST = TOP / ".venv/bin", TOP / ".tools/oldest-core/bin"
+
+
+class Fleet(ExitStack):
+    def __init__(self, program, folder):
+        super().__init__()
+        self.program = program
+        self.folder = folder
+        self.inventory = {}
+
+    def add(self, name, **variables):
+        """A host whose watcher is installed, but has no config yet."""
+        folder = self.folder / f"{name} $dir"
+        folder.mkdir()
+        self.inventory[name] = {"spot_watcher_config_dir": str(folder), **variables}
+        return self.enter_context(Host(self.program, folder, instance_id=f"i-{len(self.inventory):017x}"))
+
+    def add_unreachable(self, name):
+        self.inventory[name] = {"ansible_connection": "ssh", "ansible_host": "127.0.0.1", "ansible_port": free_port()}
+
+    def play(self, playbook, *arguments, core=NEWEST):
+        shared = {
+            "ansible_connection": "local",
+            "ansible_python_interpreter": sys.executable,
+            "spot_watcher_bin_dir": str(self.program.parent),
+            "spot_watcher_service": "none",
+        }
+        inventory = self.folder / "inventory.json"
+        inventory.write_text(json.dumps({"spot": {"hosts": self.inventory, "vars": shared}}))
+        return subprocess.run(
+            [core / "ansible-playbook", f"spotdrain.ec2.{playbook}", "--inventory", inventory, *arguments],
+            cwd=self.folder,
+            env={**os.environ, "ANSIBLE_NOCOLOR": "1", "ANSIBLE_PIPELINING": "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        )
+
+    def page(self, playbook):
+        return Page((self.folder / f"spotdrain-{playbook}.html").read_text())
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags = []
+        self.rows = []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+        kind, *classes = dict(attrs).get("class", "none").split()
+        if kind == "host":
+            self.rows.append({"state": classes[0], "texts": [], "bars": []})
+        elif tag == "i" and kind != "deadline":
+            self.rows[-1]["bars"].append(dict(attrs))
+
+    def handle_data(self, data):
+        if self.rows and data.strip():
+            self.rows[-1]["texts"].append(data)
+
+    @property
+    def states(self):
+        return [(row["texts"][0], row["state"]) for row in self.rows]
+
+    def row(self, name):
+        return next(row for row in self.rows if row["texts"][0] == name)
+
+    def text(self, name):
+        return " ".join(self.row(name)["texts"])
+
+
+def hook(name, start=0, duration=1, status="ok", detail="", output=""):
+    return {"name": name, "status": status, "start": start, "duration": duration, "detail": detail, "output": output}
+
+
+def drilled(*hooks, **changes):
+    """What Ansible registers for a drill of `hooks`, for fleets too large to run."""
+    ok = all(hook["status"] == "ok" for hook in hooks)
+    report = {
+        "instance_id": "i-0123456789abcdef0",
+        "event": "terminate",
+        "result": "ok" if ok else "failed",
+        "ok": ok,
+        "overtaken": False,
+        "seconds_to_deadline": 120,
+        "seconds_to_spare": 120 - max(((hook["start"] or 0) + hook["duration"] for hook in hooks), default=0),
+        "hooks": hooks,
+        "undo": [],
+    }
+    return {"rc": int(not ok), "stdout": json.dumps({**report, **changes}), "stderr": ""}
