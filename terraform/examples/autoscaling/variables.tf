@@ -1,0 +1,23 @@
+variable "name" {
+  description = "Starts the name of everything created."
+  type        = string
+  default     = "spotdrain-web"
+}
+
+variable "image_id" {
+  description = "The image that image.yml built. Until it is set, the group is empty."
+  type        = string
+  default     = null
+}
+
+variable "size" {
+  description = "How many instances to run."
+  type        = number
+  default     = 2
+}
+
+variable "client_cidr" {
+  description = "Who may reach the load balancer, such as your own address with /32. By default, only the VPC."
+  type        = string
+  default     = null
+}

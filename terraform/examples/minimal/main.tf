@@ -1,0 +1,3 @@
+module "spot_events" {
+  source = "../../modules/events"
+}

@@ -1,0 +1,78 @@
+data "aws_caller_identity" "current" {}
+data "aws_partition" "current" {}
+data "aws_region" "current" {}
+
+locals {
+  account   = data.aws_caller_identity.current.account_id
+  partition = data.aws_partition.current.partition
+  region    = data.aws_region.current.region
+
+  group_arns = [
+    for name in var.autoscaling_group_names :
+    "arn:${local.partition}:autoscaling:${local.region}:${local.account}:autoScalingGroup:*:autoScalingGroupName/${name}"
+  ]
+
+  # Describe calls take no resource, and no write can be limited to the caller's own instance.
+  grants = {
+    FindTargets = {
+      wanted    = length(var.target_group_arns) > 0
+      actions   = ["elasticloadbalancing:DescribeTargetGroupAttributes", "elasticloadbalancing:DescribeTargetHealth"]
+      resources = ["*"]
+    }
+    LeaveAndRejoin = {
+      wanted    = length(var.target_group_arns) > 0
+      actions   = ["elasticloadbalancing:DeregisterTargets", "elasticloadbalancing:RegisterTargets"]
+      resources = var.target_group_arns
+    }
+    FindGroup = {
+      wanted    = length(local.group_arns) > 0
+      actions   = ["autoscaling:DescribeAutoScalingInstances", "autoscaling:DescribeLifecycleHooks"]
+      resources = ["*"]
+    }
+    AskForReplacement = {
+      wanted    = var.replacement
+      actions   = ["autoscaling:DetachInstances", "autoscaling:TerminateInstanceInAutoScalingGroup"]
+      resources = local.group_arns
+    }
+    CompleteLifecycleHook = {
+      wanted    = var.lifecycle_hook != null
+      actions   = ["autoscaling:CompleteLifecycleAction", "autoscaling:RecordLifecycleActionHeartbeat"]
+      resources = local.group_arns
+    }
+  }
+
+  statements = concat(
+    [for sid, grant in local.grants : { Sid = sid, Effect = "Allow", Action = grant.actions, Resource = grant.resources } if grant.wanted],
+    [for bus in local.buses : {
+      Sid       = "Report"
+      Effect    = "Allow"
+      Action    = ["events:PutEvents"]
+      Resource  = ["arn:${local.partition}:events:${local.region}:${local.account}:event-bus/${bus}"]
+      Condition = { StringEquals = { "events:source" = "spotdrain" } }
+    }],
+  )
+
+  buses       = var.drain_reports ? ["default"] : []
+  policy_json = jsonencode({ Version = "2012-10-17", Statement = local.statements })
+}
+
+# Counted, not keyed by name, so that the names may be unknown until apply.
+resource "aws_iam_role_policy" "this" {
+  count = length(var.role_names)
+
+  name   = var.name
+  role   = var.role_names[count.index]
+  policy = local.policy_json
+}
+
+resource "aws_autoscaling_lifecycle_hook" "this" {
+  count = try(var.lifecycle_hook.create, false) ? length(var.autoscaling_group_names) : 0
+
+  name                   = var.lifecycle_hook.name
+  autoscaling_group_name = var.autoscaling_group_names[count.index]
+  lifecycle_transition   = "autoscaling:EC2_INSTANCE_TERMINATING"
+  heartbeat_timeout      = var.lifecycle_hook.heartbeat_timeout
+
+  # If the host never answers, the group's other termination hooks still run.
+  default_result = "CONTINUE"
+}

@@ -1,0 +1,13 @@
+output "policy_json" {
+  description = "The policy, for attaching some other way."
+  value       = local.policy_json
+}
+
+output "ansible_vars" {
+  description = "Variables for a play: `spot_watcher_lifecycle_hook` and `spot_watcher_notify` where they apply, and `spotdrain_target_group_arns` for a `target_group` hook."
+  value = merge(
+    { spotdrain_target_group_arns = var.target_group_arns },
+    var.lifecycle_hook == null ? {} : { spot_watcher_lifecycle_hook = var.lifecycle_hook.name },
+    { for bus in local.buses : "spot_watcher_notify" => [{ eventbridge = bus }] },
+  )
+}
