@@ -46,6 +46,7 @@ class Keeper:
 
     def __init__(self, world, job, save):
         world.tick(1e-4)
+        job.name = job.name.removeprefix("DRILL: ")
         self.world, self.job, self.save = world, job, save
         self.process = Process(-len(world.history) - 1, 0)
         self.unread = []
@@ -89,7 +90,7 @@ class World(ExitStack):
         self.config = config.parse({"hooks": hooks, "state_dir": str(self.folder), **settings})
         self.now, self.wall, self.slept, self.boots = 10_000.0, 1_800_000_000.25, 0.0, 0
         self.takes, self.fails = takes or {}, set()
-        self.keepers, self.history, self.lines = [], [], []
+        self.keepers, self.history = [], []
         self.imds = Metadata(self)
         launcher = SimpleNamespace(
             start=lambda job, work, save: Keeper(self, job, save),

@@ -23,7 +23,7 @@ def test_a_drill_runs_and_undoes_the_hooks_and_does_not_use_up_the_drain(host):
     report = host.ask("drill", "--event", "STOP", "--window", "30s")
     assert (report["ok"], report["drill"], report["event"], report["window"]) == (True, True, "stop", 30)
     assert [hook["name"] for hook in report["undo"]] == ["b", "a"]
-    assert all("DRILL" in line for line in host.log.splitlines() if host.imds.instance_id in line)
+    assert all("DRILL" in line for line in host.log.splitlines() if host.imds.instance_id in line or "[" in line)
     host.drain()
     assert host.marks == ["a 1", "b", "undo b", "undo 1", "a ", "b"]
 
@@ -125,6 +125,17 @@ def test_only_the_undo_that_failed_is_tried_again(host):
     (host.folder / "fixed").touch()
     assert host.ask("undo")["ok"]
     assert host.marks == ["a", "b", "undo a", "undo b"]
+
+
+def test_an_undo_that_can_never_work_is_mended_in_the_config_or_forgotten_by_force(host):
+    host.watch(host.hook("a", undo="false"), host.hook("b", undo="false"))
+    assert not host.ask("drill")["ok"]
+    host.kill()
+    host.watch(host.hook("a"))
+    assert [hook["status"] for hook in host.ask("undo")["undo"]] == ["failed", "ok"]
+    assert not host.ask("undo", "--force")["ok"]
+    assert host.ask("drill")["ok"]
+    assert host.marks == ["a", "b", "undo a", "a", "undo a"]
 
 
 def test_report_draws_the_last_drain(host):

@@ -36,11 +36,12 @@ def test_tokens_may_be_lost_at_any_moment(host):
 
 def test_imds_may_be_refused_at_boot(host):
     port = free_port()
-    host.watch({"name": "a", "command": "true"}, imds_endpoint=f"127.0.0.1:{port}")
+    host.watch({"name": "a", "shell": host.mark("$SPOT_INSTANCE_ID")}, imds_endpoint=f"127.0.0.1:{port}")
     host.logged("Connection refused")
     with FaultyImds(port) as imds:
         imds.raise_event("terminate")
-        assert host.report()["result"] == "ok"
+        assert host.report()["instance_id"] == imds.instance_id
+    assert host.marks == [imds.instance_id]
 
 
 @pytest.mark.parametrize(

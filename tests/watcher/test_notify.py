@@ -134,7 +134,7 @@ def test_promtool_accepts_the_metrics(host, leave_out):
     for text in (idle, drained):
         subprocess.run([promtool, "check", "metrics"], input=text, text=True, check=True)
     values = dict(line.rsplit(" ", 1) for line in drained.splitlines() if line[0] != "#")
-    assert values[r'spot_watcher_hook_results_total{hook="say \"é\" \\ }",status="failed"}'] == "1"
+    assert values[r'spot_watcher_hook_results_total{hook="say \"é\" \\ }",run="drain",status="failed"}'] == "1"
     assert values['spot_watcher_notices_total{event="terminate"}'] == "1"
     assert values['spot_watcher_blind{source="interruptions"}'] == "1"
     assert float(values['spot_watcher_blind_seconds_total{source="interruptions"}']) > 0

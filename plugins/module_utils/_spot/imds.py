@@ -6,7 +6,6 @@ import os
 import re
 import socket
 import time
-from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from http.client import HTTPConnection, HTTPException, HTTPMessage
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from urllib.parse import urlsplit
 
 ENDPOINTS = {"ipv4": "http://169.254.169.254", "ipv6": "http://[fd00:ec2::254]"}
 MAX_REPLY = 64 * 1024
+LATEST_TIME = 2**37
 TOKEN_SECONDS = 21600
 TOKENLESS_SECONDS = 60
 # The answers to the token call that botocore, too, reads as "IMDSv2 is not supported here".
@@ -41,14 +41,14 @@ def http_time(text: str) -> float | None:
         seconds = float(mktime_tz(parts)) if parts else -1
     except (ValueError, OverflowError, IndexError):
         return None
-    return seconds if 0 <= seconds < 2**37 else None
+    return seconds if 0 <= seconds < LATEST_TIME else None
 
 
-def resolve_endpoint(endpoint: str | None = None, environ: Mapping[str, str] = os.environ) -> tuple[str, int]:
+def resolve_endpoint(endpoint: str | None = None) -> tuple[str, int]:
     """The host and port to ask: as given, else as AWS's variables say, else the standard one."""
-    endpoint = (endpoint or environ.get("AWS_EC2_METADATA_SERVICE_ENDPOINT", "")).strip()
+    endpoint = (endpoint or os.environ.get("AWS_EC2_METADATA_SERVICE_ENDPOINT", "")).strip()
     if not endpoint:
-        mode = environ.get("AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE", "").strip().lower() or "ipv4"
+        mode = os.environ.get("AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE", "").strip().lower() or "ipv4"
         if mode not in ENDPOINTS:
             raise ValueError(f"AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE must be IPv4 or IPv6, not {mode!r}")
         endpoint = ENDPOINTS[mode]
@@ -141,7 +141,7 @@ class Imds:
                     return reply.status, reply.headers, body.decode("utf-8-sig", "replace")
         except (OSError, HTTPException, ValueError) as error:
             # Subclasses of HTTPException quote what arrived, which may be a token.
-            safe = isinstance(error, OSError) or type(error) is HTTPException
+            safe = isinstance(error, OSError) or error.__class__ is HTTPException
             raise ImdsError(f"no answer from {self.endpoint}: {error if safe else 'the reply is not HTTP'}") from None
 
 

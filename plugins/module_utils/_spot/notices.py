@@ -8,7 +8,7 @@ import time
 from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
-from .imds import Imds, ImdsError, Reply, http_time
+from .imds import LATEST_TIME, Imds, ImdsError, Reply, http_time
 
 ACTIONS = ("terminate", "stop", "hibernate")
 WARNING_SECONDS = 120
@@ -52,9 +52,10 @@ def parse_time(value: object) -> float | None:
     fraction, hours, minutes = found[7] or "0", found[8] or "+0", found[9] or "0"
     try:
         zone = timezone(timedelta(hours=int(hours), minutes=int(hours[0] + minutes)))
-        return datetime(year, month, day, hour, minute, second, tzinfo=zone).timestamp() + float(fraction)
+        seconds = datetime(year, month, day, hour, minute, second, tzinfo=zone).timestamp() + float(fraction)
     except ValueError:
         return None
+    return seconds if 0 <= seconds < LATEST_TIME else None  # The years 1 and 9999 are placeholders.
 
 
 def format_time(seconds: float) -> str:

@@ -49,16 +49,16 @@ class Check:
         return window(self.config.seconds_for(event), self.config.deadline_margin)
 
     def _note(self, hook: str | None, probe: Callable[[], Iterable[Finding]]) -> None:
-        found = []
         try:
             for finding in probe():
-                found.append(finding)
+                self._add(hook, finding)
         except (Failed, OSError) as error:
-            found.append(Finding(str(error)))
-        for finding in found:
-            record = {"level": finding.level, "hook": hook, "message": finding.message}
-            if record not in self.findings:
-                self.findings.append(record)
+            self._add(hook, Finding(str(error)))
+
+    def _add(self, hook: str | None, finding: Finding) -> None:
+        record = {"level": finding.level, "hook": hook, "message": finding.message}
+        if record not in self.findings:
+            self.findings.append(record)
 
     def _watcher(self) -> Iterator[Finding]:
         if not self.config.hooks:
@@ -77,7 +77,7 @@ class Check:
         if status["config_checksum"] != self.config.checksum:
             yield Finding("the config has changed since the watcher started; restart the watcher")
         if status["not_undone"]:
-            yield Finding(f"the undo of {', '.join(status['not_undone'])} failed; fix that and run `spot-watcher undo`")
+            yield Finding(f"the undo of {', '.join(status['not_undone'])} failed; mend it and run `spot-watcher undo`")
         elif status["state"] != "watching":
             yield Finding(f"the watcher is {status['state']}; see `spot-watcher status`")
 
@@ -125,12 +125,13 @@ class Check:
         need = max(map(plan.need, plan.hooks))
         if need > end:
             advice = f"reserves of {need:g} s do not fit in {end:g} s and would shrink; lower them or use after: []"
-            self._note(None, lambda: [Finding(advice)])
+            asked_for = any(hook.raw.get("reserve") is not None for hook in plan.hooks)
+            self._add(None, Finding(advice, "error" if asked_for else "warning"))
         for hook in plan.hooks:
             most = min(hook.timeout or end, max(end - plan.chain[hook.name], reserve(hook)) - GRACE)
             if hook.action.seconds > most:
                 advice = f"it waits {hook.action.seconds:g} s but can have {most:g} s at most; shorten the wait"
-                self._note(hook.name, partial(list, [Finding(advice)]))
+                self._add(hook.name, Finding(advice))
 
     def _hook(self, hook: Hook) -> Iterator[Finding]:
         seconds = min(map(self.config.seconds_for, hook.events))

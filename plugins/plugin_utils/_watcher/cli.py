@@ -7,6 +7,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ...module_utils._spot.notices import parse_time
@@ -36,13 +37,16 @@ def _time(word: str) -> float:
 
 
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(prog="spot-watcher", description="Drain this host before EC2 takes it back.")
+    # Left to find the terminal's width, argparse would load three compression libraries by way of shutil.
+    layout = partial(argparse.HelpFormatter, width=100)
+    about = "Drain this host before EC2 takes it back."
+    top = argparse.ArgumentParser(prog="spot-watcher", description=about, formatter_class=layout)
     top.add_argument("--config", metavar="FILE", default=CONFIG, help=argparse.SUPPRESS)
     commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
     duration, event = _typed(values.duration), _typed(event_name)
 
     def command(name: str, does: str, prints: bool = True) -> Callable[..., object]:
-        sub = commands.add_parser(name, help=does, description=does)
+        sub = commands.add_parser(name, help=does, description=does, formatter_class=layout)
         sub.add_argument("--config", metavar="FILE", default=argparse.SUPPRESS, help=f"default: {CONFIG}")
         if prints:
             sub.add_argument("--json", action="store_true", help="print JSON")
@@ -58,7 +62,9 @@ def parser() -> argparse.ArgumentParser:
     add("--event", type=event, default="terminate", help="default: terminate")
     add("--issued-at", type=_typed(_time), metavar="TIME", help="the deadline counts from this; default: now")
     add("--wait", action="store_true", help="return when the drain has ended")
-    command("undo", "put the host back in service now")("--force", action="store_true", help="even if it is leaving")
+    command("undo", "put the host back in service now")(
+        "--force", action="store_true", help="even if it is leaving, and forget what cannot be undone"
+    )
     command("report", "show the last drain as a timeline")
     command("validate", "read the config and say what is wrong with it", prints=False)
     command("shutdown", "for systemd: hold a shutdown until the drain has ended", prints=False)

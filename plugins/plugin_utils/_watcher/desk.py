@@ -116,11 +116,12 @@ class Desk:
             return lambda: {"ok": True, "undo": []}
         if state.open_run(DRAIN, DRILL, WARNING):
             self.director.close("`spot-watcher undo` was run")
+        self.returns.forced = force
         self.returns.asked = not state.runs[-1].unfinished or state.runs[-1].kind != UNDO
         runs, first = state.runs, len(state.runs) - (not self.returns.asked)
 
         def promise() -> Record | None:
-            if state.drain:
+            if state.open_run(DRAIN, WARNING):
                 return {"error": "a real event came, so the host stays out of service"}
             undo = next((run for run in runs[first:] if run.kind == UNDO and not run.unfinished), None)
             if undo is None:

@@ -36,17 +36,18 @@ def report(report: Record) -> Iterator[str]:
     hooks, spare = report["hooks"], report["seconds_to_spare"]
     title = "DRILL of" if report["drill"] else "Drain for"
     events = ", ".join(report["events"])
-    yield f"{title} {events} on {report['instance_id']}, started {report['started']}: {report['result']}"
+    host = report["instance_id"] or "this host"
+    yield f"{title} {events} on {host}, started {report['started']}: {report['result']}"
     width, scale = _name_width(hooks), max(report["duration"], 0.1)
     if hooks:
         yield ""
         yield _axis(width + 3, scale)
     for hook in sorted(hooks, key=lambda hook: math.inf if hook["start"] is None else hook["start"]):
         start = hook["start"]
-        bar = (
+        drawn = (
             f"|{'':{WIDTH}}|" if start is None else _bar(start, start + hook["duration"], scale, MARKS[hook["status"]])
         )
-        yield f"  {hook['name']:{width}} {bar} {hook['duration']:5.1f} s  {hook['status'].replace('_', ' ')}"
+        yield f"  {hook['name']:{width}} {drawn} {hook['duration']:5.1f} s  {hook['status'].replace('_', ' ')}"
     yield ""
     for hook in hooks:
         yield from _trouble(hook)
@@ -65,7 +66,7 @@ def drill(answer: Record) -> Iterator[str]:
 def undo(answer: Record) -> Iterator[str]:
     for hook in answer["undo"]:
         yield from [f"undid {hook['name']}"] if hook["status"] == "ok" else _trouble(hook, "could not undo ")
-    yield "The host is in service." if answer["ok"] else "The watcher will try the rest again."
+    yield "The host is in service." if answer["ok"] else "The rest is not undone; see `spot-watcher status`."
 
 
 def trigger(answer: Record) -> Iterator[str]:
@@ -98,8 +99,8 @@ def check(result: Record) -> Iterator[str]:
         width = _name_width(plans[event])
         yield _axis(width + 3, windows[event])
         for slot in plans[event]:
-            bar = _bar(slot["start"], slot["limit"], windows[event], "#")
-            yield f"  {slot['name']:{width}} {bar} {slot['start']:g} to {slot['limit']:g} s"
+            drawn = _bar(slot["start"], slot["limit"], windows[event], "#")
+            yield f"  {slot['name']:{width}} {drawn} {slot['start']:g} to {slot['limit']:g} s"
         yield ""
     for finding in result["findings"]:
         yield ": ".join(filter(None, (finding["level"], finding["hook"], finding["message"])))

@@ -14,6 +14,7 @@ from .news import News
 from .returns import Returns
 from .runner import Runner
 from .runs import DRILL, UNDO, Run
+from .shutdown import StopsAtShutdown
 from .sources import Sources
 from .state import State
 from .status import Status
@@ -34,12 +35,12 @@ class Engine:
         self.errands = Errands()
         self.announcer = Announcer(config, self.state, self.errands, self.context)
         self.lifecycle = LifecycleHook(self.announcer)
+        self.stops = StopsAtShutdown(config.units, self.state, self.errands)
         self.status = Status(self.director, self.runner, self.announcer)
         self.desk = Desk(self.returns, self.status, self.busy)
 
     def step(self) -> float:
         """Do all that is due. Returns how long nothing more can be, unless a source or a keeper speaks."""
-        state = self.state
         self.director.look_around()
         self.news.step()
         self.desk.end_unattended_drill()
@@ -48,10 +49,11 @@ class Engine:
         wait = self.runner.step()
         self.announcer.step()
         self.lifecycle.step()
-        if state.undo_attempts() and not state.returning and not state.debts():
-            state.forget_runs()
+        if self.returns.going_down:
+            self.stops.step()
+        self.returns.tidy()
         self.desk.step()
-        return min(wait, BUSY_SECONDS if state.runs else IDLE_SECONDS)
+        return min(wait, BUSY_SECONDS if self.state.runs else IDLE_SECONDS)
 
     def busy(self) -> bool:
         """Whether exiting now would cut something short."""

@@ -40,6 +40,14 @@ class Process(NamedTuple):
                 os.killpg(group, number)
 
 
+def arguments(pid: int) -> list[str]:
+    try:
+        with open(f"/proc/{pid}/cmdline", "rb") as file:
+            return os.fsdecode(file.read()).split("\0")
+    except OSError:
+        return []
+
+
 def _stat(pid: int) -> list[bytes]:
     """The fields of /proc/PID/stat from the state on; none if there is no such process."""
     try:

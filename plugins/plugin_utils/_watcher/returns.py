@@ -21,6 +21,7 @@ class Returns:
         self.config, self.state, self.sources = director.config, director.state, director.sources
         self.going_down = False
         self.asked = False  # A person wants an undo now.
+        self.forced = False  # They want whatever cannot be undone forgotten, too.
         self._started_at = clock.now()
 
     def step(self) -> None:
@@ -33,10 +34,18 @@ class Returns:
         if state.runs[-1].resumed:
             self.director.cancel("the host booted or woke", UNDO)
         run = state.drain or state.open_run(DRILL, WARNING)
+        self.asked = self.asked and not run  # A real event has come since.
         if run and (why := self._returned(run)):
             self.director.close(why)
         if not state.open_run(DRAIN, DRILL, WARNING) and self._undo_is_due():
             self._start_undo()
+
+    def tidy(self) -> None:
+        """Once all is undone, be as new."""
+        state = self.state
+        if state.undo_attempts() and not state.returning and not self.asked and (self.forced or not state.debts()):
+            state.forget_runs()
+        self.forced = self.forced and (self.asked or state.returning)
 
     def leaving(self, run: Run) -> str:
         """Why the host is still on its way out, if it is."""
@@ -64,7 +73,10 @@ class Returns:
 
     def _start_undo(self) -> None:
         self.asked = False
-        hooks = tuple(debt.hook for debt in reversed(self.state.debts().values()))
+        # The first try undoes the plan that ran. Later ones take today's, in which a bad undo may have been mended.
+        mended = {(hook.name, hook.kind): hook for hook in self.config.hooks if self.state.undo_attempts()}
+        owed = reversed(self.state.debts().values())
+        hooks = tuple(mended.get((debt.hook.name, debt.hook.kind), debt.hook) for debt in owed)
         self.director.start(UNDO, Event(self.state.runs[-1].event, "undo", 0, self.sources.wall()), hooks)
 
     def _notice_is_ahead(self) -> bool:

@@ -8,6 +8,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from . import clock
 from .job import Context, Job, Record
@@ -27,7 +28,7 @@ class Runner:
         self.state = state
         self.context = context
         self.keepers: dict[Keeper, tuple[Run, Turn]] = {}
-        self.results: Counter[tuple[str, str]] = Counter()
+        self.results: Counter[tuple[str, str, str]] = Counter()
         self._version = -1
 
     def recover(self) -> None:
@@ -96,14 +97,15 @@ class Runner:
                 wait = min(wait, held)
             elif hook.name not in busy:
                 context = self.context(run)._replace(event=run.event if run.event in hook.events else turn.event)
-                self._start(run, turn, Job(hook.name, context, self._limit(run, turn), hook.timeout), hook.perform)
+                job = Job(self._label(run, turn), context, self._limit(run, turn), hook.timeout)
+                self._start(run, turn, job, hook.perform)
         return wait
 
     def _undo(self, run: Run) -> float:
         while run.unfinished and not (turn := next(iter(run.unfinished.values()))).keeper:
-            hook, facts = self.state.debts().get(turn.hook.name, (turn.hook, []))
-            job = Job(f"undo {hook.name}", self.context(run), timeout=UNDO_SECONDS)
-            self._start(run, turn, job, lambda job: hook.reverse(job, facts))  # noqa: B023
+            debt = self.state.debts().get(turn.hook.name)
+            job = Job(self._label(run, turn), self.context(run), timeout=UNDO_SECONDS)
+            self._start(run, turn, job, partial(turn.hook.reverse, facts=debt.facts if debt else []))
         return math.inf
 
     def _abandon(self, run: Run) -> None:
@@ -152,7 +154,7 @@ class Runner:
         """Its keeper died with no result, so the hook starts again, once nothing is left of this copy."""
         if turn.child and run.boot == clock.boot():
             turn.child.signal_session(signal.SIGKILL)
-        log(f"[{turn.hook.name}] was cut short", BAD)
+        log(f"[{self._label(run, turn)}] was cut short", BAD)
         record: Record = {"type": "lost", "run": run.id, "hook": turn.hook.name}
         if turn.lost + 1 >= MAX_LOST:
             record.update(type="result", status="failed", detail=f"it was killed {MAX_LOST} times", began=True)
@@ -165,10 +167,13 @@ class Runner:
         self._ended(run, turn)
 
     def _ended(self, run: Run, turn: Turn) -> None:
-        name = f"undo {turn.hook.name}" if run.kind == UNDO else turn.hook.name
+        name = self._label(run, turn)
         took = "" if turn.start is None or turn.end is None else f" after {turn.end - turn.start:.1f} s"
         detail = f": {turn.result['detail']}" if turn.result["detail"] else ""
         log(
             f"[{name}] {turn.status.replace('_', ' ')}{took}{detail}", INFO if turn.status in ("ok", "skipped") else BAD
         )
-        self.results[name, turn.status] += 1
+        self.results[turn.hook.name, run.kind, turn.status] += 1
+
+    def _label(self, run: Run, turn: Turn) -> str:
+        return f"{'DRILL: ' if self.context(run).drill else ''}{'undo ' if run.kind == UNDO else ''}{turn.hook.name}"

@@ -12,7 +12,7 @@ from .job import Record
 from .planner import Plan
 from .processes import Process
 
-DRAIN, WARNING, DRILL, UNDO = "drain", "warning", "drill", "undo"
+DRAIN, WARNING, DRILL, UNDO = "drain", "rebalance", "drill", "undo"
 
 
 class Turn:

@@ -46,6 +46,7 @@ class Source(Generic[T]):
         self.interval = interval
         self.once = once
         self.wake: Callable[[], None] = lambda: None
+        self.prepare: Callable[[], None] = lambda: None  # runs before news is passed on
         self.look: Look[T] | None = None  # the latest; it stays while the source is blind
         self.date = Date("", 0)
         self.error = ""
@@ -68,6 +69,7 @@ class Source(Generic[T]):
             pause = self.poll()
             self.tried.set()
             time.sleep(max(self.beat + pause - time.monotonic(), 0))
+        self._recovered()
 
     def poll(self) -> float:
         """Look once. Returns the time from the start of this look to the next."""
@@ -84,8 +86,11 @@ class Source(Generic[T]):
         return max(paced, self._backoff)
 
     def saw(self, look: Look[T]) -> None:
-        before, self.look = self.look, look
-        if before is None or before.value != look.value:
+        changed = self.look is None or self.look.value != look.value
+        if changed and look.value:
+            self.prepare()
+        self.look = look
+        if changed:
             self.wake()
 
     def failed(self, error: ImdsError, at: float) -> None:
@@ -155,6 +160,14 @@ class Sources:
         until = time.monotonic() + 0.5
         for source in self.all:
             source.tried.wait(max(until - time.monotonic(), 0))
+        for source in self.polled:
+            source.prepare = self._hurry_identity
+
+    def _hurry_identity(self) -> None:
+        """After a blind start a notice can be seen before the instance id, which hooks need. Ask, but briefly."""
+        if not self.identity.look:
+            with suppress(ImdsError):
+                self.identity.saw(Look(notices.read_identity(Imds(self.spot.imds.endpoint, 0.25)), clock.now()))
 
     def stuck(self) -> bool:
         return time.monotonic() > self.spot.beat + self.spot.interval + 15

@@ -95,7 +95,7 @@ class Status:
         sources, last = self.sources.all, self.announcer.last_report
         run = self.state.drain or self.state.open_run(DRILL)
         left = [max(run.deadline - run.elapsed, 0)] if run and not run.resumed else []
-        results = [({"hook": hook, "status": status}, n) for (hook, status), n in self.runner.results.items()]
+        results = [(dict(zip(("hook", "run", "status"), key)), count) for key, count in self.runner.results.items()]
         return "".join(
             [
                 _metric(

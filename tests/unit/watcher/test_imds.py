@@ -1,7 +1,9 @@
 """The IMDS client, the notice parsers and the simulator."""
 
+import os
 import socket
 from http.client import HTTPConnection
+from unittest import mock
 
 import pytest
 
@@ -35,7 +37,8 @@ def imds(server):
     ],
 )
 def test_the_endpoint_is_worked_out_without_connecting(given, environ, expected):
-    assert resolve_endpoint(given, environ) == expected
+    with mock.patch.dict(os.environ, environ, clear=True):
+        assert resolve_endpoint(given) == expected
 
 
 def test_ipv6(leave_out):
@@ -62,7 +65,7 @@ def test_a_token_is_reused_and_a_rejected_one_is_renewed_at_once(server, imds):
     assert [method for method, _path in server.seen] == ["PUT", "GET", "GET", "GET", "PUT", "GET"]
 
 
-def test_a_token_is_renewed_before_it_expires(server, imds, monkeypatch):
+def test_a_token_is_renewed_before_it_expires(server, imds):
     imds.get("instance-id")
     imds._renew_at -= 21_500
     imds.get("instance-id")
@@ -118,6 +121,8 @@ def test_the_default_rate_is_under_four_requests_a_second():
         ('{"action": "Hibernate", "time": "2027-01-02t11:30:00.5-00:30"}', "hibernate", 0.5),
         ('{"action": "vaporise", "time": "2027-01-02T11:59:00Z"}', "terminate", -60),
         ('{"action": "stop", "time": "2027-13-45T12:00:00Z"}', "stop", 120),
+        ('{"action": "stop", "time": "0001-01-01T00:00:00+01:00"}', "stop", 120),
+        ('{"action": "stop", "time": "9999-12-31T23:59:59-23:59"}', "stop", 120),
         ('{"action": "stop", "time": 5}', "stop", 120),
         ('{"action": "stop"}', "stop", 120),
     ],
