@@ -2,9 +2,11 @@ RUN := tools/isolated
 UV := .tools/uv --quiet
 COLLECTION := .tools/collections/ansible_collections/spotdrain/ec2
 PROGRAMS := $(patsubst tools/conda/%.txt,.tools/%/.installed,$(wildcard tools/conda/*.txt))
+BENCHMARKS := watcher role modules fleet terraform_plan
 
-.PHONY: test demo bench setup lint pytest
-test: lint pytest
+.PHONY: test lint pytest demo bench soak setup
+
+test: lint pytest molecule
 
 lint: setup
 	$(RUN) ruff check
@@ -12,8 +14,15 @@ lint: setup
 	$(RUN) mypy
 	$(RUN) ansible-lint --offline
 
+# More workers than cores, because most tests spend their time waiting.
 pytest: setup
-	$(RUN) pytest --numprocesses 4 --dist loadgroup
+	$(RUN) pytest --quiet --numprocesses 4 --dist loadgroup
+
+bench: setup
+	@set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(RUN) python -m tests.benchmarks.$$name; done
+
+soak: setup
+	$(RUN) python -m tests.benchmarks.soak
 
 setup: $(PROGRAMS) .venv/.dev $(COLLECTION)
 

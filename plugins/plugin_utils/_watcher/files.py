@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from contextlib import suppress
 
 from .log import WARNING, log
 
@@ -43,6 +44,9 @@ def write(path: str, data: bytes, mode: int = 0o600, append: bool = False) -> bo
         if not append:
             os.replace(target, path)
     except OSError as error:
+        if not append:
+            with suppress(OSError):
+                os.remove(target)
         if path not in _failing:
             log(f"cannot write {path}, going on without it: {error.strerror or error}", WARNING)
         _failing.add(path)
