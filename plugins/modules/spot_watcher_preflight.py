@@ -94,7 +94,8 @@ UNITS = ("spot-watcher.service", "spot-watcher-shutdown.service")
 BOOT_LINK = UNIT_DIR / "multi-user.target.wants" / UNITS[0]
 RUN_DIR = Path("/run/spot-watcher")
 RESTART_DUE = Path("/run/spot-watcher.restart")
-STATE = ("notice.json", "progress.jsonl", "reports", "run")
+NOTICES = ("notice.json", "rebalance.json")
+STATE = (*NOTICES, "progress.jsonl", "reports", "run")
 PROBE = "import sys, importlib.util as u; print(sys.version_info >= (3, 9), bool(u.find_spec('botocore')))"
 
 
@@ -161,30 +162,38 @@ def ask_systemd(module: AnsibleModule) -> dict[str, bool]:
 
 
 def ours_in(folder: Path, names: tuple[str, ...]) -> list[Path]:
-    """The whole folder if it holds only `names`, or else just those: it may be one that the user keeps for more."""
+    """The whole folder if it holds only `names`, or else just those: the user may keep more there."""
     if not folder.is_dir():
-        return []
+        return [folder]
     found = set(os.listdir(folder))
     alone = found <= set(names) and (found or folder.name == "spot-watcher")
-    return (
-        [folder] if alone and not folder.is_mount() and not folder.is_symlink() else [folder / name for name in names]
-    )
+    if alone and not folder.is_mount() and not folder.is_symlink():
+        return [folder]
+    return [folder / name for name in names]
+
+
+def read_folders(module: AnsibleModule) -> dict[str, Path]:
+    folders = {option: Path(module.params[option]) for option in ("bin_dir", "config_dir", "state_dir")}
+    for option, folder in folders.items():
+        if not folder.is_absolute() or not str(folder).isprintable():
+            raise Refused(f"spot_watcher_{option}: {module.params[option]!r} is not an absolute path.")
+        if os.path.lexists(folder) and not folder.is_dir():
+            raise Refused(f"spot_watcher_{option}: {folder} is not a folder.")
+    if module.params["service"] != "none" and re.search(r"""["'\\]""", str(folders["bin_dir"])):
+        raise Refused("spot_watcher_bin_dir: systemd runs no program with a quote or a backslash in its path.")
+    return folders
 
 
 def survey(module: AnsibleModule) -> dict[str, Any]:
     present = module.params["state"] == "present"
     with_units = module.params["service"] != "none"
-    folders = {option: Path(module.params[option]) for option in ("bin_dir", "config_dir", "state_dir")}
-    for option, folder in folders.items():
-        if not folder.is_absolute() or not str(folder).isprintable():
-            raise Refused(f"spot_watcher_{option}: {module.params[option]!r} is not an absolute path.")
-        if os.geteuid() == 0:
-            require_roots_alone(option, folder)
+    folders = read_folders(module)
     bin_dir, config_dir, state_dir = folders.values()
-    if with_units and re.search(r"""["'\\]""", str(bin_dir)):
-        raise Refused("spot_watcher_bin_dir: systemd runs no program with a quote or a backslash in its path.")
-
     program, config = bin_dir / "spot-watcher", config_dir / "config.json"
+    if os.geteuid() == 0 and (present or program.exists()):
+        for option, folder in folders.items():
+            require_roots_alone(option, folder)
+
     units = [UNIT_DIR / name for name in UNITS if with_units and (UNIT_DIR / name).exists()]
     paths = {"program": program, "config": config, "state_dir": state_dir, "restart_due": RESTART_DUE}
     result: dict[str, Any] = {
@@ -200,10 +209,15 @@ def survey(module: AnsibleModule) -> dict[str, Any]:
             "missing_dirs": [str(folder) for folder in (bin_dir, config_dir) if not folder.is_dir()],
             "checksums": {"program": checksum(module, program, 0o755), "config": checksum(module, config, 0o600)},
         }
-    removable = [BOOT_LINK, *units, RUN_DIR, RESTART_DUE] if with_units else []
-    removable = [path for path in (*removable, program) if os.path.lexists(path)]
-    removable += ours_in(config_dir, (config.name,)) + ours_in(state_dir, STATE)
-    return {**result, "drained": program.exists() and config.exists(), "removable": list(map(str, removable))}
+    # Some of these may appear only when `undo` runs.
+    removable = [program, *ours_in(config_dir, (config.name,)), *ours_in(state_dir, STATE)]
+    removable += [BOOT_LINK, *units, RUN_DIR, RESTART_DUE] if with_units else []
+    return {
+        **result,
+        "can_undo": program.exists() and config.exists(),
+        "drained": any((state_dir / name).exists() for name in NOTICES),
+        "removable": list(map(str, removable)) if any(map(os.path.lexists, removable)) else [],
+    }
 
 
 def main() -> None:

@@ -1,9 +1,9 @@
-# Molecule scenarios, and the Debian packages that their systemd guests need.
+# The role: its page, its Molecule scenarios, and the Debian packages that their systemd guests need.
 PACKAGES := mmdebstrap debian-archive-keyring systemd-container openssh-client iproute2 haproxy
 SCENARIOS := $(patsubst molecule/%/molecule.yml,molecule-%,$(wildcard molecule/*/molecule.yml))
 SUITES := bullseye bookworm trixie
 
-.PHONY: packages molecule $(SCENARIOS)
+.PHONY: packages role-docs molecule $(SCENARIOS)
 setup: packages
 
 # Debian starts what it installs, but not with SYSTEMD_OFFLINE. The tests run an HAProxy of their own.
@@ -25,3 +25,6 @@ molecule: setup
 
 $(SCENARIOS): molecule-%: setup
 	$(RUN) molecule test --scenario-name $*
+
+role-docs: .venv/.demo
+	$(RUN) python -m tools.role_docs > docs/role.md

@@ -22,7 +22,7 @@ argument_specs:
         type: str
         choices: [present, absent]
         default: present
-        description: V(absent) puts a drained host back in service, then removes the watcher.
+        description: V(present) installs the watcher. V(absent) puts a drained host back in service, then removes it.
       spot_watcher_service:
         type: str
         choices: [started, enabled, none]

@@ -32,6 +32,7 @@
     dest: "{{ __spot_watcher.paths.config }}"
     owner: "{{ __spot_watcher.owner }}"
     mode: "0600"
+    validate: "{{ __spot_watcher.paths.program | quote | replace('%', '%%') }} validate --config '%s'"
   diff: false
 
 - name: Set up the service

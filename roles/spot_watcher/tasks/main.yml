@@ -19,4 +19,4 @@
 
 - name: Remove the watcher
   ansible.builtin.include_tasks: remove.yml
-  when: spot_watcher_state == 'absent'
+  when: spot_watcher_state == 'absent' and __spot_watcher.removable | length > 0

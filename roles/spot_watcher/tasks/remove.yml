@@ -4,8 +4,11 @@
 - name: Put a drained host back in service
   ansible.builtin.command:
     argv: ["{{ __spot_watcher.paths.program }}", undo, --config, "{{ __spot_watcher.paths.config }}"]
-  changed_when: true
-  when: __spot_watcher.drained
+  register: __spot_watcher_undo
+  changed_when: __spot_watcher_undo.stdout is search('undid')
+  # An install too broken to ask can still be removed, unless it has left the host drained.
+  failed_when: __spot_watcher_undo.rc == 1 or (__spot_watcher_undo.rc != 0 and __spot_watcher.drained)
+  when: __spot_watcher.can_undo
 
 - name: Stop the watcher
   ansible.builtin.systemd_service:

@@ -1,0 +1,93 @@
+"""A systemd guest from tools/testhost, as the Molecule scenarios drive it."""
+
+import json
+import shlex
+import subprocess
+import time
+from pathlib import Path
+
+import testinfra
+
+TOP = Path(__file__).parents[2]
+SSH_CONFIG = TOP / ".cache/testhost/ssh_config"
+CONFIG = "/etc/spot-watcher/config.json"
+# What the default scenario's plan leaves in a guest's trace.
+DRAIN = ["announce begins", "announce ends", "app stopped", "save begins", "save ends"]
+UNDO = ["unsave begins", "unsave ends", "unannounce begins", "unannounce ends"]
+
+
+def until(condition, seconds=60):
+    """Wait for `condition()` to be true, and return it."""
+    end = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < end, f"still not so after {seconds} s"
+        time.sleep(0.2)
+    return result
+
+
+class Guest:
+    def __init__(self, name):
+        self.name = name
+        self.host = testinfra.get_host(f"ssh://{name}", ssh_config=str(SSH_CONFIG), timeout=60)
+        self.run = self.host.run
+        self.sh = self.host.check_output
+
+    def testhost(self, verb, *arguments, check=True):
+        command = [TOP / "tools/testhost", verb, self.name, *arguments]
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=check).stdout
+
+    def boot(self):
+        self.testhost("boot")
+        self.await_state("watching")
+
+    def write(self, path, text):
+        self.sh(f"printf %s {shlex.quote(text)} > {shlex.quote(path)}")
+
+    def unit(self, name, key="ActiveState"):
+        return self.sh("systemctl show --value --property %s %s", key, name)
+
+    def watcher_pid(self):
+        return int(self.unit("spot-watcher", "MainPID"))
+
+    def use_hooks(self, *hooks):
+        """Change the plan by hand, which is much quicker than running the role."""
+        self.write(CONFIG, json.dumps({**json.loads(self.host.file(CONFIG).content), "hooks": hooks}))
+        self.sh("systemctl restart spot-watcher")
+        self.await_state("watching")
+
+    def ask(self, command):
+        """What a `spot-watcher` command prints as JSON, whatever its exit code."""
+        return json.loads(self.run(f"spot-watcher {command} --json").stdout or "{}")
+
+    def await_state(self, state):
+        until(lambda: self.ask("status").get("state") == state)
+
+    def simulate(self, event, seconds=120):
+        self.sh(f"curl --fail --silent --request POST http://127.0.0.1:1338/simulate/{event}?seconds={seconds}")
+
+    def drain(self, event="terminate", seconds=120):
+        self.simulate(event, seconds)
+        return self.outcomes()
+
+    def outcomes(self):
+        """Each hook's status, once the drain has ended."""
+        self.await_state("drained")
+        return {hook["name"]: hook["status"] for hook in until(lambda: self.ask("report"))["hooks"]}
+
+    def trace(self):
+        return self.run("cat /var/log/trace").stdout.splitlines()
+
+    def hold(self, step):
+        self.sh(f"touch /run/hold-{step}")
+
+    def await_step(self, step):
+        until(lambda: f"{step} begins" in self.trace())
+
+    def release(self, step):
+        self.sh(f"rm /run/hold-{step}")
+
+    def drain_up_to(self, step, event="terminate"):
+        """Start a drain and pause it in the middle of `step`."""
+        self.hold(step)
+        self.simulate(event)
+        self.await_step(step)
