@@ -37,7 +37,7 @@ class Setting(NamedTuple):
 
     def popen_options(self, extra: Mapping[str, str]) -> dict[str, Any]:
         env = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
-        options: dict[str, Any] = {"cwd": self.chdir, "stdin": subprocess.DEVNULL}
+        options: dict[str, Any] = {"cwd": self.chdir}
         if account := self.account():
             own = {"HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name}
             env = {**env, **own} if self.user else {**own, **env}
@@ -66,7 +66,9 @@ def execute(job: Job, argv: Sequence[str], setting: Setting, env: Mapping[str, s
         os.fchown(theirs, options["user"], options["group"])  # or `>/dev/stderr` would be refused
     protection = _set_oom_score(b"0")  # The watcher is among the last to be killed. Its hooks are not.
     try:
-        child = subprocess.Popen(argv, stdout=theirs, stderr=theirs, start_new_session=True, **options)
+        child = subprocess.Popen(
+            argv, stdin=subprocess.DEVNULL, stdout=theirs, stderr=theirs, start_new_session=True, **options
+        )
     except OSError as error:
         os.close(output)
         raise Failed(f"cannot start: {error.strerror}: {error.filename or argv[0]}") from None

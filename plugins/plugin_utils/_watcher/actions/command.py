@@ -46,18 +46,20 @@ class Command(Action):
         execute(job, self.argv, self.setting, self.env)
 
     def probe(self, context: Context, window: float) -> Iterator[Finding]:
-        if self.setting.chdir and not os.path.isdir(self.setting.chdir):
-            raise Failed(f"chdir {self.setting.chdir} is not a folder; create it")
-        # Asked as the hook's user, in its folder and with its PATH.
         test = 'case $1 in */*) test -f "$1" && test -x "$1";; *) command -v "$1";; esac'
         if self._ask(["-c", test, "probe", self.argv[0]]).returncode:
             yield Finding(f"{self.argv[0]} is missing or cannot be run by the hook's user; install it or fix its path")
         if self.operators:
             yield Finding(f"command has no shell, so {self.operators[0]} is a plain argument; use shell", "warning")
 
-    def _ask(self, arguments: list[str]) -> subprocess.CompletedProcess[bytes]:
+    def _ask(self, arguments: list[str], script: str = "") -> subprocess.CompletedProcess[bytes]:
+        """Run /bin/sh as the hook's user, in its folder and with its PATH."""
+        if self.setting.chdir and not os.path.isdir(self.setting.chdir):
+            raise Failed(f"chdir {self.setting.chdir} is not a folder; create it")
         options = self.setting.popen_options(self.env)
-        return subprocess.run(["/bin/sh", *arguments], capture_output=True, check=False, **options)
+        return subprocess.run(
+            ["/bin/sh", *arguments], input=script.encode(), capture_output=True, check=False, **options
+        )
 
 
 class Shell(Command):
@@ -67,7 +69,6 @@ class Shell(Command):
         self.env = {"SPOT_SCRIPT": _script(raw)}
 
     def probe(self, context: Context, window: float) -> Iterator[Finding]:
-        yield from super().probe(context, window)
-        syntax = self._ask(["-c", 'printf %s "$SPOT_SCRIPT" | /bin/sh -n'])
+        syntax = self._ask(["-n"], self.env["SPOT_SCRIPT"])
         if syntax.returncode:
             yield Finding(f"/bin/sh cannot read the script: {syntax.stderr.decode(errors='replace').splitlines()[0]}")
