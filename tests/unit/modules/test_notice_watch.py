@@ -2,27 +2,12 @@ import pytest
 
 from plugins.module_utils._spot.imds import Imds
 from plugins.modules.spot_notice_info import KEYS, watch
-from plugins.plugin_utils._watcher.simulator import Handler, Simulator
-
-
-class Faulty(Handler):
-    def do_GET(self):
-        self.server.paths.append(self.path)
-        if self.server.fault:
-            self.answer(self.server.fault)
-        else:
-            super().do_GET()
-
-
-class Metadata(Simulator):
-    handler = Faulty
-    fault = None
+from tests.support.faulty_imds import FAULTS, FaultyImds
 
 
 @pytest.fixture
 def imds():
-    with Metadata() as server:
-        server.paths = []
+    with FaultyImds() as server:
         yield server
 
 
@@ -52,15 +37,17 @@ def test_the_legacy_time_alone_is_no_interruption(imds, run, body, expected):
 def test_the_longest_look_is_ten_requests_and_none_for_secrets(imds, run):
     imds.raise_event("terminate")
     imds.items["spot/instance-action"] = "garbage"
+    imds.seen = []
     assert run()[1]["interrupted"]
     assert imds.requests == 10
-    assert not [path for path in imds.paths if "iam" in path or "credentials" in path or "user-data" in path]
+    assert not [path for _, path in imds.seen if "iam" in path or "credentials" in path or "user-data" in path]
 
 
-def test_an_unusable_notice_is_a_failure_and_not_calm(imds, run):
-    imds.items["spot/instance-action"] = "<html>"
+@pytest.mark.parametrize("fault", FAULTS)
+def test_an_unreadable_notice_is_a_failure_and_not_calm(imds, run, fault):
+    imds.fail(fault, "spot/instance-action")
     failure, result = run()
-    assert "spot/instance-action" in failure
+    assert failure.startswith("Cannot read instance metadata")
     assert result["interrupted"] is None
 
 
@@ -73,14 +60,14 @@ def test_a_fault_in_a_lesser_item_does_not_hide_the_notice(imds, run):
 
 
 def test_a_moment_of_throttling_is_ridden_out(imds, run, clock):
-    imds.fault = 429
-    clock.events[1] = lambda: setattr(imds, "fault", None)
+    imds.fail("429")
+    clock.events[1] = imds.heal
     assert run()[0] is None
 
 
-@pytest.mark.parametrize(("fault", "seconds"), [(403, 0), (503, 1.5)])
+@pytest.mark.parametrize(("fault", "seconds"), [("403", 0), ("503", 1.5)])
 def test_a_lasting_refusal_fails_soon(imds, run, clock, fault, seconds):
-    imds.fault = fault
+    imds.fail(fault)
     assert f"HTTP {fault}" in run()[0]
     assert clock.now == seconds
 
@@ -109,13 +96,13 @@ def test_other_news_and_stale_notices_do_not_end_a_wait(imds, run, clock):
 
 
 def test_a_wait_outlasts_an_outage(imds, run, clock):
-    clock.events = {2: lambda: setattr(imds, "fault", 403), 8: lambda: setattr(imds, "fault", None)}
+    clock.events = {2: lambda: imds.fail("403"), 8: imds.heal}
     clock.events[9] = lambda: imds.raise_event("stop")
     assert run("interrupted")[0] is None
 
 
 def test_a_wait_that_ends_blind_does_not_claim_calm(imds, run, clock):
-    clock.events[2] = lambda: setattr(imds, "fault", 500)
+    clock.events[2] = lambda: imds.fail("500")
     failure, result = run("interrupted")
     assert "HTTP 500" in failure
     assert result["interrupted"] is None
