@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import io
+import os
 import platform
 import re
 import shutil
@@ -57,5 +58,6 @@ if __name__ == "__main__":
         bootstrap()
     elif len(sys.argv) == 4 and sys.argv[1] == "conda":
         asyncio.run(conda(Path(sys.argv[2]), Path(sys.argv[3])))
+        os._exit(0)  # rattler's threads can abort the interpreter while it shuts down
     else:
         sys.exit(__doc__)
