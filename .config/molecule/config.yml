@@ -13,6 +13,6 @@ ansible:
     converge: ../shared/converge.yml
     destroy: ../shared/destroy.yml
 scenario:
-  test_sequence: [create, converge, idempotence, verify, destroy]
+  test_sequence: [destroy, create, converge, idempotence, verify, destroy]
 verifier:
   name: testinfra
