@@ -1,0 +1,2 @@
+# The HAProxy recipe talks to the admin socket with socat.
+packages: PACKAGES += socat
