@@ -1,8 +1,10 @@
 ---
 # ansible-playbook spotdrain.ec2.drill -e spot_hosts=PATTERN. docs/drills.md lists the options.
+# Each play names its strategy, because run_once and the stop at a failure need the hosts in step.
 - name: Prepare the drill
   hosts: &hosts "{{ spot_hosts | default('all' if ansible_limit | default('') else '!all', true) }}"
   gather_facts: false
+  strategy: linear
   vars: &vars
     __spot_command: drill
   tasks:
@@ -24,6 +26,7 @@
 - name: Make sure that there are hosts to drill
   hosts: localhost:all
   gather_facts: false
+  strategy: linear
   vars:
     __spot_no_hosts: >-
       No host is named, or none matches. A drill takes hosts out of service,
@@ -35,6 +38,7 @@
 - name: Drill
   hosts: *hosts
   gather_facts: false
+  strategy: linear
   serial: "{{ spot_drill_serial | default(1) }}"
   vars: *vars
   tasks:
@@ -55,6 +59,7 @@
 - name: Report on the drill
   hosts: *hosts
   gather_facts: false
+  strategy: linear
   vars: *vars
   tasks:
     - name: Report

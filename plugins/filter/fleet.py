@@ -28,7 +28,7 @@ OK_OUTPUT = 400  # A hook that went well shows only this many characters, or a l
 MAX_LANES = 4
 
 
-class Bar(NamedTuple):
+class Step(NamedTuple):
     name: str
     status: str  # the report's, or `planned` in a check
     start: float | None
@@ -49,24 +49,24 @@ class Host(NamedTuple):
     event: str = ""
     spare: float | None = None
     deadline: float = 0
-    bars: Sequence[Bar] = ()
-    undo: Sequence[Bar] = ()
+    steps: Sequence[Step] = ()
+    undo: Sequence[Step] = ()
     findings: Sequence[tuple[str, str]] = ()
 
     @property
     def took(self) -> float:
-        return max((bar.end for bar in self.bars), default=0)
+        return max((step.end for step in self.steps), default=0)
 
     @property
-    def lanes(self) -> list[list[Bar]]:
-        """The bars, packed so that hooks that ran side by side do not hide each other."""
-        lanes: list[list[Bar]] = []
-        for bar in sorted((bar for bar in self.bars if bar.start is not None), key=lambda bar: bar.start or 0):
-            free = [lane for lane in lanes if lane[-1].end <= (bar.start or 0) + 0.01]
+    def lanes(self) -> list[list[Step]]:
+        """The steps, packed so that hooks that ran side by side do not hide each other."""
+        lanes: list[list[Step]] = []
+        for step in sorted((step for step in self.steps if step.start is not None), key=lambda step: step.start or 0):
+            free = [lane for lane in lanes if lane[-1].end <= (step.start or 0) + 0.01]
             if free or len(lanes) == MAX_LANES:
-                (free or lanes[-1:])[0].append(bar)
+                (free or lanes[-1:])[0].append(step)
             else:
-                lanes.append([bar])
+                lanes.append([step])
         return lanes
 
 
@@ -81,29 +81,33 @@ def _line(value: object) -> str:
     return line if len(line) <= MAX_REASON else f"{line[:MAX_REASON]}..."
 
 
-def _bar(hook: Record) -> Bar:
+def _last_line(value: object) -> str:
+    return _line(str(value).strip().rpartition("\n")[2])
+
+
+def _step(hook: Record) -> Step:
     output = _text(hook["output"]).rstrip()
     if hook["status"] == "ok" and len(output) > OK_OUTPUT:
         output = f"...{output[-OK_OUTPUT:]}"
     start = None if hook["start"] is None else float(hook["start"])
-    return Bar(_line(hook["name"]), hook["status"], start, float(hook["duration"]), _line(hook["detail"]), output)
+    return Step(_line(hook["name"]), hook["status"], start, float(hook["duration"]), _line(hook["detail"]), output)
 
 
 def _drilled(report: Record) -> Host:
-    bars, undo = [_bar(hook) for hook in report["hooks"]], [_bar(hook) for hook in report["undo"]]
-    faults = [f"could not undo {bar.name}: {bar.detail}" for bar in undo if bar.status != "ok"]
-    faults += [f"{bar.name}: {bar.detail}" for bar in bars if bar.status in WENT_WRONG]
+    steps, undo = [_step(hook) for hook in report["hooks"]], [_step(hook) for hook in report["undo"]]
+    faults = [f"could not undo {step.name}: {step.detail}" for step in undo if step.status != "ok"]
+    faults += [f"{step.name}: {step.detail}" for step in steps if step.status in WENT_WRONG]
     if report["overtaken"]:
         state, reason = "overtaken", "a real event came, so the drill was not undone"
     elif report["ok"]:
-        state, reason = "passed", "" if bars else "there are no hooks, so a notice drains nothing"
+        state, reason = "passed", "" if steps else "there are no hooks, so a notice drains nothing"
     else:
-        skipped = [f"{bar.name}: {bar.detail}" for bar in bars if bar.status == "skipped"]
+        skipped = [f"{step.name}: {step.detail}" for step in steps if step.status == "skipped"]
         state, reason = "failed", "; ".join(faults or skipped) or f"the drill was {report['result']}"
     # A drill that was cut short says nothing of how long a whole one takes.
     spare = None if report["result"] == "abandoned" else float(report["seconds_to_spare"])
     deadline = float(report["seconds_to_deadline"])
-    return Host(state, _line(reason), "", report["instance_id"], report["event"], spare, deadline, bars, undo)
+    return Host(state, _line(reason), "", report["instance_id"], report["event"], spare, deadline, steps, undo)
 
 
 def _checked(result: Record) -> Host:
@@ -113,8 +117,8 @@ def _checked(result: Record) -> Host:
     reason = _line("; ".join(errors or [message for _level, message in findings]))
     host = Host(state, reason, instance_id=result["instance_id"], findings=findings)
     for event, plan in result["plans"].items():  # The first is the one for an interruption, if there is one.
-        bars = [Bar(_line(s["name"]), "planned", float(s["start"]), s["limit"] - s["start"]) for s in plan]
-        host = host._replace(event=event, bars=bars, deadline=float(result["windows"][event]))
+        steps = [Step(_line(s["name"]), "planned", float(s["start"]), s["limit"] - s["start"]) for s in plan]
+        host = host._replace(event=event, steps=steps, deadline=float(result["windows"][event]))
         return host._replace(spare=max(host.deadline - host.took, 0))
     return host
 
@@ -124,15 +128,15 @@ def _read(result: Record) -> Host:
     if not result:
         return Host("not_reached", "the run stopped before this host")
     if result.get("unreachable"):
-        return Host("unreachable", _line(result.get("msg", "")))
+        return Host("unreachable", re.sub(r"^.*? (over|via) ssh: ", "", _last_line(result.get("msg", ""))))
     if result.get("stdout"):
         try:
             answer = json.loads(result["stdout"])
             return _checked(answer) if "findings" in answer else _drilled(answer)
         except (ValueError, LookupError, TypeError, AttributeError):
             return Host("error", "its answer cannot be read; run the role again, so that the versions match")
-    said = _line(str(result.get("stderr", "")).strip().rpartition("\n")[2])
-    ours, message = re.subn(r"^spot-watcher( \w+: error)?: ", "", said)[::-1]
+    said = _last_line(result.get("stderr", ""))
+    message, ours = re.subn(r"^spot-watcher( \w+: error)?: ", "", said)
     if ours:
         absent = message.startswith(NOT_RUNNING) or message.endswith("config.json: No such file or directory")
         return Host("no_watcher" if absent else "refused", message)
@@ -168,7 +172,7 @@ class Fleet:
         self.scale = max((max(host.deadline, host.took) for host in self.hosts), default=0) or 1
         timed = [(host.spare, host.name) for host in self.hosts if host.spare is not None and command == "drill"]
         self.tightest = min(timed, default=None)
-        self.median_spare = median(spare for spare, _name in timed) if timed else None
+        self.median_spare = median(spare for spare, _name in timed) if timed else 0
 
     @property
     def headline(self) -> str:
@@ -180,9 +184,9 @@ class Fleet:
         """Each hook over all hosts, those that failed or took longest first."""
         runs: defaultdict[str, list[tuple[float, str, str]]] = defaultdict(list)
         for host in self.hosts:
-            for bar in host.bars:
-                if bar.status in ("ok", *WENT_WRONG):
-                    runs[bar.name].append((bar.seconds, host.name, bar.status))
+            for step in host.steps:
+                if step.status in ("ok", *WENT_WRONG):
+                    runs[step.name].append((step.seconds, host.name, step.status))
         totals = [
             HookTotals(name, len(its), sum(r[2] != "ok" for r in its), median(r[0] for r in its), *max(its)[:2])
             for name, its in runs.items()

@@ -32,6 +32,7 @@ class Fleet(ExitStack):
     def play(self, playbook, *arguments, core=NEWEST):
         shared = {
             "ansible_connection": "local",
+            "ansible_pipelining": True,
             "ansible_python_interpreter": sys.executable,
             "spot_watcher_bin_dir": str(self.program.parent),
             "spot_watcher_service": "none",
@@ -41,7 +42,7 @@ class Fleet(ExitStack):
         return subprocess.run(
             [core / "ansible-playbook", f"spotdrain.ec2.{playbook}", "--inventory", inventory, *arguments],
             cwd=self.folder,
-            env={**os.environ, "ANSIBLE_NOCOLOR": "1", "ANSIBLE_PIPELINING": "1"},
+            env={**os.environ, "ANSIBLE_NOCOLOR": "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

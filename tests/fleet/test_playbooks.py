@@ -39,7 +39,7 @@ def test_a_drill_goes_one_host_at_a_time_and_stops_at_the_first_failure(fleet, c
     assert run.returncode == 2, run.stdout
     assert first.marks == ["first", "first is back", "broken"]
     assert last.marks == []
-    assert "1 of 3 hosts passed the drill; 1 failed, 1 not reached." in run.stdout
+    assert run.stdout.count("1 of 3 hosts passed the drill; 1 failed, 1 not reached.") == 1
     assert "FAILED broken: leave: exit code 3" in run.stdout
     assert "NOT REACHED last" in run.stdout
     assert failed_in_recap(run) == {"broken"}
@@ -67,7 +67,7 @@ def test_every_kind_of_failure_is_shown_and_what_hosts_say_stays_private_text(fl
 
     assert run.returncode == 2, run.stdout
     assert failed_in_recap(run) == {"gone", "bare", "stopped", "leaving", "loud"}
-    assert re.search("UNREACHABLE gone: .*ssh", run.stdout)
+    assert "UNREACHABLE gone: ssh: connect to host 127.0.0.1" in run.stdout
     assert "NO WATCHER bare: spot-watcher or its Python is missing" in run.stdout
     assert "NO WATCHER stopped: the watcher is not running" in run.stdout
     assert "REFUSED leaving: the host is in a drain" in run.stdout
@@ -123,6 +123,7 @@ def test_a_real_notice_during_a_drill_stops_the_run(fleet):
             unlucky.open("leave")
 
     assert running.result().returncode == 2
+    assert "OVERTAKEN unlucky: a real event came" in running.result().stdout
     assert fleet.page("drill").states == [("unlucky", "overtaken"), ("next", "not_reached")]
 
 
@@ -172,6 +173,20 @@ def test_a_check_of_a_ready_fleet_exits_0_even_in_check_mode(fleet):
     run = fleet.play("check", "--check")
     assert run.returncode == 0, run.stdout
     assert fleet.page("check").states == [("web", "passed")]
+
+
+@both_cores
+def test_hosts_are_asked_through_become_unless_the_watcher_has_no_service(fleet, core):
+    sudo = fleet.folder / "sudo"
+    sudo.write_text("#!/bin/sh\necho 'sudo: not for you' >&2; exit 1\n")
+    sudo.chmod(0o755)
+    watching(fleet, "service", spot_watcher_service="started")
+    watching(fleet, "plain")
+
+    run = fleet.play("check", "--become-user", "somebody", "-e", f"ansible_become_exe={sudo}", core=core)
+
+    assert re.search("ERROR service: .*sudo: not for you", run.stdout), run.stdout
+    assert fleet.page("check").states == [("service", "error"), ("plain", "passed")]
 
 
 def test_a_check_of_no_hosts_fails(fleet):
