@@ -23,7 +23,7 @@ module "instance_access" {
 module "remote_drain" {
   source = "../../modules/remote-drain"
 
-  name          = "${var.name}-remote"
+  name          = var.name
   instance_tag  = { value = var.name }
   alarm_actions = [module.events.topic_arn]
 }
@@ -39,6 +39,6 @@ module "monitoring" {
 module "drill" {
   source = "../../modules/drill"
 
-  name         = "${var.name}-drill"
+  name         = var.name
   instance_tag = { value = var.name }
 }

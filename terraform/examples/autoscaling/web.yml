@@ -14,7 +14,7 @@
           stop: [web.service]
       - name: ask for a replacement
         after: []
-        autoscaling: {}
+        autoscaling: replace
   tasks:
     - name: Install a stand-in for your app
       ansible.builtin.copy:

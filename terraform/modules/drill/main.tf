@@ -11,7 +11,7 @@ locals {
 resource "aws_fis_experiment_template" "this" {
   description = "Really interrupts one Spot Instance tagged ${var.instance_tag.key}=${var.instance_tag.value}"
   role_arn    = aws_iam_role.this.arn
-  tags        = merge(var.tags, { Name = var.name })
+  tags        = merge(var.tags, { Name = "${var.name}-drill" })
 
   target {
     name           = "one"
@@ -60,7 +60,7 @@ resource "aws_fis_experiment_template" "this" {
 }
 
 resource "aws_iam_role" "this" {
-  name_prefix          = substr("${var.name}-", 0, 38)
+  name_prefix          = substr("${var.name}-drill-", 0, 38)
   description          = "Lets the ${var.name} experiment in ${local.region} interrupt a tagged Spot Instance"
   permissions_boundary = var.permissions_boundary_arn
   tags                 = var.tags

@@ -1,7 +1,7 @@
 variable "name" {
   description = "Starts the name of everything created. Each copy of the module in an account and Region needs its own."
   type        = string
-  default     = "spotdrain-drill"
+  default     = "spotdrain"
   nullable    = false
 
   validation {

@@ -51,6 +51,11 @@ variable "log_events" {
   description = "The events for the log group. By default, all of `events`."
   type        = set(string)
   default     = null
+
+  validation {
+    condition     = var.log_events == null || var.create_log_group
+    error_message = "Set create_log_group = true, or leave log_events out."
+  }
 }
 
 variable "log_retention_days" {

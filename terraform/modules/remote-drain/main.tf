@@ -7,6 +7,9 @@ locals {
   partition = data.aws_partition.current.partition
   region    = data.aws_region.current.region
 
+  # The suffix keeps our rule and queue apart from those of an events module with the same name.
+  name = "${var.name}-remote"
+
   watcher_path = "'${replace(var.watcher_path, "'", "'\\''")}'"
   config_path  = "'${replace(var.config_path, "'", "'\\''")}'"
 
@@ -27,7 +30,7 @@ locals {
 
 # A document of our own, so that the role can run this command and no other.
 resource "aws_ssm_document" "command" {
-  name          = "${var.name}-trigger"
+  name          = "${local.name}-trigger"
   document_type = "Command"
   target_type   = "/AWS::EC2::Instance"
   tags          = var.tags
@@ -49,7 +52,7 @@ resource "aws_ssm_document" "command" {
 
 # EventBridge cannot give Run Command the instance from an event. A runbook can.
 resource "aws_ssm_document" "runbook" {
-  name          = var.name
+  name          = local.name
   document_type = "Automation"
   tags          = var.tags
 
@@ -102,8 +105,8 @@ resource "aws_ssm_document" "runbook" {
 }
 
 resource "aws_iam_role" "runbook" {
-  name_prefix          = substr("${var.name}-runbook-", 0, 38)
-  description          = "Lets the ${var.name} runbook in ${local.region} start a drain"
+  name_prefix          = substr("${local.name}-runbook-", 0, 38)
+  description          = "Lets the ${local.name} runbook in ${local.region} start a drain"
   permissions_boundary = var.permissions_boundary_arn
   tags                 = var.tags
 

@@ -1,12 +1,12 @@
 variable "name" {
   description = "Starts the name of everything created. Each copy of the module in an account and Region needs its own."
   type        = string
-  default     = "spotdrain-remote"
+  default     = "spotdrain"
   nullable    = false
 
   validation {
-    condition     = can(regex("^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$", var.name))
-    error_message = "Choose a name of 1 to 40 letters, digits, hyphens and underscores that starts with a letter or digit."
+    condition     = can(regex("^[A-Za-z0-9][A-Za-z0-9_-]{0,32}$", var.name))
+    error_message = "Choose a name of 1 to 33 letters, digits, hyphens and underscores that starts with a letter or digit."
   }
 
   validation {

@@ -1,5 +1,15 @@
 mock_provider "aws" {
-  source = "../../mocks"
+  mock_data "aws_caller_identity" {
+    defaults = { account_id = "111122223333" }
+  }
+
+  mock_data "aws_partition" {
+    defaults = { partition = "aws" }
+  }
+
+  mock_data "aws_region" {
+    defaults = { region = "eu-west-1" }
+  }
 }
 
 run "target_groups_alone_grant_nothing_else" {

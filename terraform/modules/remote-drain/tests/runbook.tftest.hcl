@@ -1,5 +1,20 @@
 mock_provider "aws" {
-  source = "../../mocks"
+  mock_data "aws_caller_identity" {
+    defaults = { account_id = "111122223333" }
+  }
+
+  mock_data "aws_partition" {
+    defaults = { partition = "aws" }
+  }
+
+  mock_data "aws_region" {
+    defaults = { region = "eu-west-1" }
+  }
+}
+
+override_resource {
+  target = aws_ssm_document.runbook
+  values = { arn = "arn:aws:ssm:eu-west-1:111122223333:document/runbook" }
 }
 
 override_module {

@@ -1,0 +1,92 @@
+"""Runs Terraform on a scratch copy of the tree, with the providers that `make setup` installed."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+TOP = HERE.parents[1]
+MODULES = sorted(path.name for path in (TOP / "terraform/modules").iterdir())
+EXAMPLES = sorted(path.name for path in (TOP / "terraform/examples").iterdir())
+REGISTRIES = {"terraform": "registry.terraform.io", "tofu": "registry.opentofu.org"}
+
+
+class Workspace:
+    """`folder` gets a copy of terraform/, and commands run in `folder`/`root`."""
+
+    def __init__(self, folder, root="root", program="terraform", endpoint=None):
+        self.program = program
+        self.root = folder / root
+        shutil.copytree(
+            TOP / "terraform", folder / "terraform", ignore=shutil.ignore_patterns(".terraform*", "*.tfstate*")
+        )
+        self.root.mkdir(exist_ok=True)
+
+        # A mirror may link to files, but not to folders.
+        providers = TOP / ".tools/terraform/plugins" / REGISTRIES["terraform"]
+        shutil.copytree(providers, folder / "mirror" / REGISTRIES[program], copy_function=os.symlink)
+        (folder / "rc").write_text(
+            f'provider_installation {{\n  filesystem_mirror {{ path = "{folder}/mirror" }}\n}}\n'
+        )
+        self.env = {**os.environ, "TF_CLI_CONFIG_FILE": str(folder / "rc"), "TF_INPUT": "0"}
+        if endpoint:
+            self.env["AWS_ENDPOINT_URL"] = endpoint
+
+    def write(self, **blocks):
+        (self.root / "main.tf.json").write_text(json.dumps(blocks, indent=1))
+
+    def attempt(self, command, *args):
+        words = [self.program, *command.split(), "-no-color", *args]
+        return subprocess.run(words, cwd=self.root, env=self.env, capture_output=True, text=True, timeout=400)
+
+    def run(self, command, *args):
+        result = self.attempt(command, *args)
+        assert result.returncode == 0, result.stdout[-6000:] + result.stderr
+        return result.stdout
+
+    def json(self, command, *args):
+        return json.loads(self.run(command, "-json", *args))
+
+
+def transform(transformer, event):
+    """What an input transformer, as Terraform holds it, makes of an event. Like EventBridge, it escapes nothing."""
+
+    def value(placeholder):
+        found = event
+        for step in re.findall(r"[\w-]+", transformer["input_paths"][placeholder[1]]):
+            found = found[int(step) if step.isdigit() else step]
+        return found
+
+    return json.loads(re.sub(r"<(\w+)>", value, transformer["input_template"]))
+
+
+def resources(module):
+    """Every managed resource under a module of `terraform show -json`."""
+    yield from (resource for resource in module.get("resources", []) if resource["mode"] == "managed")
+    for child in module.get("child_modules", []):
+        yield from resources(child)
+
+
+@contextlib.contextmanager
+def moto(log):
+    """A moto server of its own. Yields its endpoint."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, HERE / "moto_server.py", "-H", "127.0.0.1", "-p", str(port)]
+    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
+        try:
+            while True:
+                assert server.poll() is None, log.read_text()
+                with contextlib.suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()

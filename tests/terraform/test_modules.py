@@ -1,0 +1,45 @@
+"""Formatting, validation, lint, the READMEs, and each module's own `terraform test`."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.terraform.harness import EXAMPLES, HERE, MODULES, REGISTRIES, TOP, Workspace
+
+
+def test_files_are_formatted(tmp_path):
+    Workspace(tmp_path).run("fmt", "-check", "-diff", "-recursive", tmp_path / "terraform", HERE)
+
+
+def test_tflint_finds_nothing():
+    rules = [
+        f"--enable-rule=terraform_{rule}"
+        for rule in ("documented_outputs", "documented_variables", "naming_convention")
+    ]
+    result = subprocess.run(["tflint", "--recursive", *rules], cwd=TOP / "terraform", capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_readme_tables_match_the_code():
+    result = subprocess.run(
+        [sys.executable, TOP / "tools/terraform_docs.py", "--check"], capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("program", REGISTRIES)
+def test_every_module_and_example_validates_with_no_warning(tmp_path, program):
+    workspace = Workspace(tmp_path, program=program)
+    workspace.write(module={name: {"source": f"../terraform/examples/{name}"} for name in EXAMPLES})
+    listed = workspace.run("init")
+    assert [name for name in MODULES if f"terraform/modules/{name}\n" not in listed] == []
+    assert workspace.json("validate")["diagnostics"] == []
+
+
+@pytest.mark.parametrize("program", REGISTRIES)
+@pytest.mark.parametrize("module", MODULES)
+def test_module_passes_its_mocked_tests(tmp_path, module, program):
+    workspace = Workspace(tmp_path, root=f"terraform/modules/{module}", program=program)
+    workspace.run("init")
+    assert "... pass" in workspace.run("test")
