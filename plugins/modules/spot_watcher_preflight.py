@@ -95,7 +95,8 @@ BOOT_LINK = UNIT_DIR / "multi-user.target.wants" / UNITS[0]
 RUN_DIR = Path("/run/spot-watcher")
 RESTART_DUE = Path("/run/spot-watcher.restart")
 NOTICES = ("notice.json", "rebalance.json")
-STATE = (*NOTICES, "progress.jsonl", "reports", "run")
+STATE = (*NOTICES, "progress.jsonl")
+STATE_FOLDERS = {"reports": ("*Z-*-real.json", "*Z-*-drill.json"), "run": ("control", "lock", "progress.jsonl")}
 PROBE = "import sys, importlib.util as u; print(sys.version_info >= (3, 9), bool(u.find_spec('botocore')))"
 
 
@@ -161,15 +162,15 @@ def ask_systemd(module: AnsibleModule) -> dict[str, bool]:
     }
 
 
-def ours_in(folder: Path, names: tuple[str, ...]) -> list[Path]:
-    """The whole folder if it holds only `names`, or else just those: the user may keep more there."""
+def ours_in(folder: Path, patterns: tuple[str, ...], **subfolders: tuple[str, ...]) -> list[Path]:
+    """The whole folder if it holds only our files, or else just those: the user may keep more there."""
     if not folder.is_dir():
-        return [folder]
-    found = set(os.listdir(folder))
-    alone = found <= set(names) and (found or folder.name == "spot-watcher")
-    if alone and not folder.is_mount() and not folder.is_symlink():
-        return [folder]
-    return [folder / name for name in names]
+        return [] if os.path.lexists(folder) else [folder]
+    ours = [path for pattern in patterns for path in folder.glob(pattern)]
+    ours += [path for name, inside in subfolders.items() for path in ours_in(folder / name, inside)]
+    found = set(folder.iterdir())
+    alone = found <= set(ours) and (found or folder.name == "spot-watcher")
+    return [folder] if alone and not folder.is_mount() and not folder.is_symlink() else ours
 
 
 def read_folders(module: AnsibleModule) -> dict[str, Path]:
@@ -210,7 +211,7 @@ def survey(module: AnsibleModule) -> dict[str, Any]:
             "checksums": {"program": checksum(module, program, 0o755), "config": checksum(module, config, 0o600)},
         }
     # Some of these may appear only when `undo` runs.
-    removable = [program, *ours_in(config_dir, (config.name,)), *ours_in(state_dir, STATE)]
+    removable = [program, *ours_in(config_dir, (config.name,)), *ours_in(state_dir, STATE, **STATE_FOLDERS)]
     removable += [BOOT_LINK, *units, RUN_DIR, RESTART_DUE] if with_units else []
     return {
         **result,

@@ -49,11 +49,17 @@ def test_absent_removes_our_files_even_from_a_broken_install_and_keeps_the_users
     (shared_site.home("broken") / "config/config.json").write_text("{")
     shared = shared_site.home("shared")
     (shared / "reports").mkdir(parents=True)
-    for name in ("config.json", "progress.jsonl", "reports/0001.json", "precious.txt"):
+    for name in (
+        "config.json",
+        "notice.json",
+        "reports/0001-20270102T150405Z-stop-real.json",
+        "reports/q1.json",
+        "run",
+    ):
         (shared / name).touch()
 
     run = shared_site.apply({**hosts, "shared": ONE_FOLDER + ABSENT, "never": ABSENT})
     assert [bool(run.changes(host)) for host in ("whole", "broken", "shared", "never")] == [True, True, True, False]
     assert shared_site.files("whole") == shared_site.files("broken") == ["bin"]
-    assert shared_site.files("shared") == ["precious.txt"]
+    assert shared_site.files("shared") == ["reports", "reports/q1.json", "run"]
     assert not (shared_site.top / "state").exists()

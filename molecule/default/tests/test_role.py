@@ -104,6 +104,7 @@ def test_absent_keeps_the_watcher_on_a_leaving_host_and_undoes_a_spared_one(gues
     guest.sh("systemctl stop spot-watcher")
     guest.simulate("clear")
     assert role(state="absent").changes(guest.name)
+    assert not guest.host.file("/var/lib/spot-watcher").exists
     assert (guest.trace(), guest.unit("app")) == ([*DRAIN, *UNDO], "active")
 
 
