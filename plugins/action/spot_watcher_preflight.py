@@ -34,21 +34,28 @@ def _unit_word(word: str) -> str:
     return '"{}"'.format(word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%"))
 
 
-def _prepare(host: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
-    paths = host["paths"]
-    settings = {**settings, "state_dir": paths["state_dir"], "run_dir": paths["run_dir"]}
+def _to_json(settings: dict[str, Any]) -> str:
+    given = {key: value for key, value in settings.items() if value not in (None, "")}
+    for key, value in given.items():
+        # Before 2.19, ansible-core turns a whole variable into text if there is a date anywhere in it.
+        if isinstance(value, str) and "datetime.date" in value:
+            raise ConfigError(f"{key}: YAML read a value such as 2024-05-01 as a date; put it in quotes")
     try:
-        # str() decrypts the vaulted values of older ansible-core, and spells out YAML's dates.
-        text = json.dumps(
-            {key: value for key, value in settings.items() if value not in (None, "")}, indent=2, default=str
-        )
+        # str() decrypts the vaulted values of older ansible-core, and spells out dates.
+        text = json.dumps(given, indent=2, default=str) + "\n"
     except TypeError:
         raise ConfigError("YAML read a key as a date; put it in quotes") from None
-    if len(text) >= MAX_BYTES:
+    if len(text) > MAX_BYTES:
         raise ConfigError(f"the config is larger than {MAX_BYTES >> 20} MiB; put long scripts in files")
+    return text
+
+
+def _prepare(host: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    paths = host["paths"]
+    text = _to_json({**settings, "state_dir": paths["state_dir"], "run_dir": paths["run_dir"]})
     config = parse(json.loads(text))
 
-    built = {"program": _stage(build(host["python"])), "config": _stage(f"{text}\n".encode())}
+    built = {"program": _stage(build(host["python"])), "config": _stage(text.encode())}
     same_files = host["checksums"] == {name: os.path.basename(path) for name, path in built.items()}
     lacks_boto3 = config.needs_aws and not host["has_boto3"]
     return {

@@ -24,6 +24,10 @@ CASES = {
     "text-for-hooks": ("spot_watcher_hooks: echo s3cret", "hook 1: expected a mapping"),
     "bad-url": ("spot_watcher_notify: [{url: 'ftp://127.0.0.1/s3cret'}]", "notify"),
     "text-for-map": ("spot_watcher_environment: TOKEN=s3cret", "environment: expected a mapping"),
+    "date-on-old-core": (
+        "spot_watcher_environment: \"{'A': datetime.date(2024, 5, 1)}\"",
+        "as a date; put it in quotes",
+    ),
     "duration": ("spot_watcher_undo_after: soon", "undo_after: 'soon' is not a duration"),
     "mode": ("spot_watcher_service: running\nspot_watcher_hooks: [{name: a, shell: s3cret}]", "started, enabled, none"),
     "relative": ("spot_watcher_bin_dir: bin", "spot_watcher_bin_dir: 'bin' is not an absolute path"),

@@ -3,8 +3,8 @@
   ansible.builtin.fail:
     msg: >-
       The plan calls AWS, but {{ __spot_watcher.python }} has no boto3.
-      Install it, or name its package in spot_watcher_boto3_package.
-  when: not spot_watcher_boto3_package
+      Install it, or run as root with its package named in spot_watcher_boto3_package.
+  when: not spot_watcher_boto3_package or __spot_watcher.owner != '0'
 
 # A new host has no package lists until they are updated, which check mode would not do.
 - name: Report that boto3 would be installed
