@@ -31,7 +31,7 @@ def install(scratch: str, port: str) -> None:
     variables = json.dumps({"scratch": scratch, "imds_port": port, "ansible_python_interpreter": sys.executable})
     command = ["ansible-playbook", "-i", "localhost,", "-c", "local", "-e", variables, str(HERE / "playbook.yml")]
     quiet = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "false", "PYTHONWARNINGS": "ignore:DSA is deprecated"}
-    env = {**os.environ, **quiet, "ANSIBLE_PIPELINING": "true"}
+    env = {**os.environ, **quiet, "ANSIBLE_PIPELINING": "true", "ANSIBLE_REMOTE_TMP": scratch}
     subprocess.run(command, env=env, stdin=subprocess.DEVNULL, check=True)
 
 

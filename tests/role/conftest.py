@@ -24,6 +24,7 @@ class Site:
         shared = {
             "ansible_connection": "local",
             "ansible_pipelining": True,
+            "ansible_remote_tmp": str(self.top),
             "ansible_python_interpreter": sys.executable,
             "home": f"{self.top}/hosts/{{{{ inventory_hostname }}}}",
             "spot_watcher_service": "none",
