@@ -65,6 +65,14 @@ def test_a_stop_that_is_still_queued_when_the_power_off_begins_does_not_deadlock
     assert guest.trace()[2:5] == ["client begins", "client ends", "app stopped"]
 
 
+def test_a_shell_hook_can_stop_a_held_unit_during_the_power_off(guest):
+    guest.use_hooks({"name": "script", "events": "shutdown", "shell": "step first; systemctl stop db && step last"})
+    guest.testhost("stop")
+    guest.boot()
+    assert guest.ask("report")["result"] == "ok"
+    assert guest.trace() == ["first begins", "first ends", "db stopped", "last begins", "last ends", "app stopped"]
+
+
 def test_stopping_the_units_by_hand_drains_nothing(guest):
     guest.sh("systemctl stop spot-watcher-shutdown spot-watcher")
     assert (guest.trace(), guest.unit("app")) == ([], "active")
