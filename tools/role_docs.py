@@ -71,7 +71,8 @@ boto3 is installed only if it is missing and the plan calls AWS: through a `targ
 | An earlier play failed before its restart | The watcher is restarted now |
 | A user other than root can change one of the three folders | As root, the role refuses to install there |
 
-The restart is a task of the role, not a handler, so the tasks after the role see the new watcher.
+The restart is a task of the role, not a handler, so the tasks after the role see the new watcher. With
+`spot_watcher_service: none`, restarting it is up to you.
 
 ## At shutdown
 
@@ -81,8 +82,8 @@ While a drain runs, a shutdown leaves the network, remote file systems and D-Bus
 
 ## Images
 
-With `spot_watcher_service: enabled` the role needs neither instance metadata nor a running systemd, so it works in
-a container or a chroot. The watcher starts at the first boot. If one is running already, a change restarts it.
+With `spot_watcher_service: enabled` the role needs neither instance metadata nor a running systemd, as in a
+container or a chroot. The watcher starts at the first boot. If one is running already, a change restarts it.
 
 ## Removal
 
