@@ -1,6 +1,7 @@
 """Shutdowns and boots. The trace outlives both."""
 
-from tests.role.guest import DRAIN, UNDO, until
+from tests.role.guest import DRAIN, UNDO
+from tests.support.host import until
 
 
 def begin_power_off(guest):
@@ -66,7 +67,9 @@ def test_a_stop_that_is_still_queued_when_the_power_off_begins_does_not_deadlock
 
 
 def test_a_shell_hook_can_stop_a_held_unit_during_the_power_off(guest):
-    guest.use_hooks({"name": "script", "events": "shutdown", "shell": "step first; systemctl stop db && step last"})
+    script = "step first; systemctl stop cache && systemctl stop db && step last"
+    guest.use_hooks({"name": "script", "events": "shutdown", "shell": script})
+    guest.sh("systemd-run --unit cache -p Before=app.service sleep infinity")  # held only because app is
     guest.testhost("stop")
     guest.boot()
     assert guest.ask("report")["result"] == "ok"

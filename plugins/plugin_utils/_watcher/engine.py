@@ -35,7 +35,7 @@ class Engine:
         self.errands = Errands()
         self.announcer = Announcer(config, self.state, self.errands, self.context)
         self.lifecycle = LifecycleHook(self.announcer)
-        self.stops = StopsAtShutdown(config.units, self.state, self.errands)
+        self.stops = StopsAtShutdown(self.state, self.errands)
         self.status = Status(self.director, self.runner, self.announcer)
         self.desk = Desk(self.returns, self.status, self.busy)
 

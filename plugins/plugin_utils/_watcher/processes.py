@@ -40,12 +40,12 @@ class Process(NamedTuple):
                 os.killpg(group, number)
 
 
-def arguments(pid: int) -> list[str]:
-    try:
-        with open(f"/proc/{pid}/cmdline", "rb") as file:
+def own_arguments(pid: int) -> list[str]:
+    """Its command line; an empty word if it is gone, or another user's."""
+    with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
+        if os.stat(f"/proc/{pid}").st_uid == os.geteuid():
             return os.fsdecode(file.read()).split("\0")
-    except OSError:
-        return []
+    return [""]
 
 
 def _stat(pid: int) -> list[bytes]:
