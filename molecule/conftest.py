@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.role.guest import TOP, Guest
+from tests.role.guest import Guest
 from tests.role.playbook import Run
+from tests.support.host import TOP
 
 SCENARIO = Path(os.environ["MOLECULE_SCENARIO_DIRECTORY"])
 SUITES = list(yaml.safe_load((SCENARIO / "inventory/hosts.yml").read_text())["guests"]["hosts"])

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from plugins.plugin_utils._watcher.simulator import Simulator
 from tests.support.ec2 import Ec2, spot_request
-from tests.support.ec2_plays import TOP, notice, run_play, status
+from tests.support.ec2_plays import notice, run_play, status
+from tests.support.host import TOP
 
 ROUNDS = 5
 SIZES = (10, 1000, 5000)

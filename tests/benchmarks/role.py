@@ -15,8 +15,9 @@ from pathlib import Path
 
 import yaml
 
-from tests.role.guest import TOP, Guest
+from tests.role.guest import Guest
 from tests.role.playbook import Run
+from tests.support.host import TOP
 
 ROUNDS = 3
 SIZES = (1, 20)

@@ -1,15 +1,12 @@
 """Several watchers on this machine, an inventory of them, and the page read back as a browser would."""
 
 import json
-import os
-import subprocess
 import sys
 from contextlib import ExitStack
 from html.parser import HTMLParser
 
-from tests.support.host import TOP, Host, free_port
-
-NEWEST, OLDEST = TOP / ".venv/bin", TOP / ".tools/oldest-core/bin"
+from tests.support.ansible import NEWEST, ansible_playbook
+from tests.support.host import Host, free_port
 
 
 class Fleet(ExitStack):
@@ -39,16 +36,7 @@ class Fleet(ExitStack):
         }
         inventory = self.folder / "inventory.json"
         inventory.write_text(json.dumps({"spot": {"hosts": self.inventory, "vars": shared}}))
-        return subprocess.run(
-            [core / "ansible-playbook", f"spotdrain.ec2.{playbook}", "--inventory", inventory, *arguments],
-            cwd=self.folder,
-            env={**os.environ, "ANSIBLE_NOCOLOR": "1"},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
-        )
+        return ansible_playbook(f"spotdrain.ec2.{playbook}", "-i", inventory, *arguments, core=core, cwd=self.folder)
 
     def page(self, playbook):
         return Page((self.folder / f"spotdrain-{playbook}.html").read_text())

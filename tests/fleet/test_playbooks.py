@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
-from tests.fleet.support import NEWEST, OLDEST, Fleet
+from tests.fleet.support import Fleet
+from tests.support.ansible import NEWEST, OLDEST
 from tests.support.host import TOP
 
 both_cores = pytest.mark.parametrize("core", [NEWEST, OLDEST], ids=["newest", "oldest"])

@@ -11,7 +11,8 @@ from plugins.module_utils._spot.status_codes import CAUSES, PHASES
 from plugins.modules import spot_notice_info, spot_status_info
 from plugins.plugin_utils._watcher.simulator import Simulator
 from tests.support.ec2 import Ec2, spot_request
-from tests.support.ec2_plays import TOP, notice, run_play, run_tasks, status
+from tests.support.ec2_plays import notice, run_play, run_tasks, status
+from tests.support.host import TOP
 
 pytestmark = pytest.mark.xdist_group("module-documentation")
 MODULES = {"spotdrain.ec2.spot_status_info": spot_status_info, "spotdrain.ec2.spot_notice_info": spot_notice_info}

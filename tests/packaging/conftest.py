@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.ec2_plays import TOP
+from tests.support.host import TOP
 
 # What tools leave in a checkout that has been worked in.
 LITTER = """

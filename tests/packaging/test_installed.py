@@ -9,12 +9,13 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import yaml
 
+from tests.support.ansible import NEWEST, OLDEST
 from tests.support.ec2 import Ec2, spot_request
-from tests.support.ec2_plays import PYTHON39, TOP, notice, run_play, run_tasks
-from tests.support.host import free_port, until
+from tests.support.ec2_plays import PYTHON39, notice, run_play, run_tasks
+from tests.support.host import TOP, free_port, until
 
 pytestmark = pytest.mark.xdist_group("packaging")
-CORES = {"oldest": TOP / ".tools/oldest-core/bin", "newest": TOP / ".venv/bin"}
+CORES = {"oldest": OLDEST, "newest": NEWEST}
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 import yaml
 
-from tests.support.ec2_plays import TOP
+from tests.support.host import TOP
 
 pytestmark = pytest.mark.xdist_group("packaging")
 # These first download tools of their own. `make sanity` runs them too.

@@ -3,26 +3,16 @@
 import json
 import shlex
 import subprocess
-import time
-from pathlib import Path
 
 import testinfra
 
-TOP = Path(__file__).parents[2]
+from tests.support.host import TOP, until
+
 SSH_CONFIG = TOP / ".cache/testhost/ssh_config"
 CONFIG = "/etc/spot-watcher/config.json"
 # What the default scenario's plan leaves in a guest's trace.
 DRAIN = ["announce begins", "announce ends", "app stopped", "save begins", "save ends"]
 UNDO = ["unsave begins", "unsave ends", "unannounce begins", "unannounce ends"]
-
-
-def until(condition, seconds=60):
-    """Wait for `condition()` to be true, and return it."""
-    end = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < end, f"still not so after {seconds} s"
-        time.sleep(0.2)
-    return result
 
 
 class Guest:

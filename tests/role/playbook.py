@@ -1,24 +1,14 @@
 """Runs ansible-playbook and reads its output."""
 
 import json
-import os
 import re
-import subprocess
+
+from tests.support.ansible import ansible_playbook
 
 
 class Run:
-    def __init__(self, *arguments, env=(), **options):
-        process = subprocess.run(
-            ["ansible-playbook", *map(str, arguments)],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            env={**os.environ, "ANSIBLE_FORCE_COLOR": "0", "ANSIBLE_NOCOLOR": "1", **dict(env)},
-            check=False,
-            **options,
-        )
-        self.output = process.stdout
+    def __init__(self, *arguments, **options):
+        self.output = ansible_playbook(*arguments, **options).stdout
 
     def count(self, host, outcome):
         found = re.search(rf"(?m)^{re.escape(host)} +:.* {outcome}=(\d+)", self.output)

@@ -1,14 +1,13 @@
 """The argument specs, the defaults, the watcher's own defaults and docs/role.md say the same."""
 
 import re
-from pathlib import Path
 
 import yaml
 
 from plugins.plugin_utils._watcher.config import READERS, parse
+from tests.support.host import TOP
 from tools import role_docs
 
-TOP = Path(__file__).parents[2]
 DEFAULTS = yaml.safe_load((TOP / "roles/spot_watcher/defaults/main.yml").read_text())
 SETTINGS = {"hooks", *READERS} - {"run_dir"}
 

@@ -2,14 +2,12 @@
 
 import base64
 import json
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
-TOP = Path(__file__).resolve().parents[2]
-PYTHON39 = str(TOP / ".tools/python39/bin/python")
+from tests.support.ansible import NEWEST, ansible_playbook
+from tests.support.host import OLDEST_PYTHON
+
+PYTHON39 = str(OLDEST_PYTHON)
 
 
 def status(endpoint, **arguments):
@@ -20,26 +18,17 @@ def notice(endpoint, **arguments):
     return {"spotdrain.ec2.spot_notice_info": {"imds_endpoint": endpoint, **arguments}}
 
 
-def run_play(folder, play, *options, hosts="localhost,", env=None, programs=Path(sys.executable).parent):
+def run_play(folder, play, *options, hosts="localhost,", env=None, programs=NEWEST):
     """Run one play on this machine and return what it printed. `env` values of None are unset."""
     playbook = folder / "play.json"
     playbook.write_text(json.dumps([{"hosts": "all", "connection": "local", "gather_facts": False, **play}]))
     environment = {
-        **os.environ,
         "ANSIBLE_PIPELINING": "1",
         "ANSIBLE_PYTHON_INTERPRETER": str(programs / "python"),
         "ANSIBLE_REMOTE_TMP": str(folder / "remote"),
         **(env or {}),
     }
-    done = subprocess.run(
-        [programs / "ansible-playbook", "-i", hosts, playbook, *options],
-        env={name: str(value) for name, value in environment.items() if value is not None},
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
+    done = ansible_playbook("-i", hosts, playbook, *options, core=programs, env=environment, cwd=folder)
     assert done.returncode == 0, done.stdout
     return done.stdout
 

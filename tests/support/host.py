@@ -23,13 +23,15 @@ def build_program(path, python=OLDEST_PYTHON):
     return path
 
 
-def until(condition, seconds=30):
+def until(condition, seconds=60):
     """Wait for `condition` to give something true, and return that. The limit is there to end a hang."""
     give_up_at = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < give_up_at, "gave up waiting"
-        time.sleep(0.02)
-    return result
+    while True:
+        asked_at = time.monotonic()
+        if result := condition():
+            return result
+        assert asked_at < give_up_at, f"still not so after {seconds} s"
+        time.sleep(min(max(time.monotonic() - asked_at, 0.02), 0.2))  # A costly question is asked less often.
 
 
 def free_port():

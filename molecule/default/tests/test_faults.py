@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.role.guest import DRAIN, UNDO, until
+from tests.role.guest import DRAIN, UNDO
+from tests.support.host import until
 
 
 def disturb(guest, signal, step):

@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.role.guest import CONFIG, DRAIN, UNDO, until
+from tests.role.guest import CONFIG, DRAIN, UNDO
+from tests.support.host import until
 
 UNIT = "/etc/systemd/system/spot-watcher.service"
 NEW_PLAN = [{"name": "new", "command": "step new"}]

@@ -1,6 +1,6 @@
 """The `systemd` and `signal` actions against real units."""
 
-from tests.role.guest import until
+from tests.support.host import until
 
 IDLE = "ExecStart=/bin/sleep infinity"
 FIXED = f"[Unit]\nRefuseManualStop=yes\n[Service]\n{IDLE}"

@@ -8,7 +8,7 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
-from tests.role.guest import until
+from tests.support.host import until
 
 ENDPOINT = "http://127.0.0.1:5000"  # on the guest's own loopback
 ENVIRONMENT = {

@@ -4,7 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.role.guest import until
+from tests.support.host import until
 
 NOTICE_SECONDS = 20
 

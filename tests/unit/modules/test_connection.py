@@ -5,7 +5,7 @@ import pytest
 
 from plugins.module_utils._spot.ec2 import VARIABLES, Ec2Error, SpotApi, connect
 from tests.support.ec2 import Ec2, spot_request
-from tests.support.ec2_plays import TOP
+from tests.support.host import TOP
 
 DEFAULTS = {**dict.fromkeys(VARIABLES), "validate_certs": True, "aws_config": None}
 
