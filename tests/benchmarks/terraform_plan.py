@@ -40,7 +40,7 @@ def arguments(values, schema):
     given = {
         key: values[key]
         for key, attribute in schema.get("attributes", {}).items()
-        if values.get(key) and (not attribute.get("computed") or key in COMPUTED_BUT_SET)
+        if values.get(key) and (key in COMPUTED_BUT_SET or not attribute.keys() & {"computed", "deprecated"})
     }
     for key, nested in schema.get("block_types", {}).items():
         if values.get(key):

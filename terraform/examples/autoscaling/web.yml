@@ -10,6 +10,7 @@
           arns: "{{ spotdrain_target_group_arns }}"
           settle: 30
       - name: stop the app
+        reserve: 30
         systemd:
           stop: [web.service]
       - name: ask for a replacement
