@@ -21,6 +21,7 @@ def raw(data):
 def reset(handler):
     handler.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     handler.rfile.close()
+    handler.wfile.close()
     handler.connection.close()
 
 
@@ -33,6 +34,7 @@ def trickle(handler):
     handler.wfile.write(HEAD % 600)
     for _ in range(600):
         handler.wfile.write(b" ")
+        handler.wfile.flush()
         time.sleep(0.05)
 
 
@@ -69,7 +71,9 @@ class FaultyHandler(Handler):
         fault = imds.fault
         if fault and imds.fault_path in self.path:
             imds.faults += 1
-            if fault(self) != "then answer":
+            answers = fault(self) == "then answer"
+            self.wfile.flush()
+            if not answers:
                 self.close_connection = True
                 return False
         return True

@@ -103,7 +103,7 @@ class World(ExitStack):
 
     def start(self):
         """Start the watcher. If one was running, it has crashed."""
-        self.sources = Sources("127.0.0.1:9", self.config.poll_interval, self.config.undo_after)
+        self.sources = Sources(self.config._replace(imds_endpoint="127.0.0.1:9"))
         for source in self.sources.all:
             source.imds = self.imds
         self.engine = Engine(self.config, self.sources)

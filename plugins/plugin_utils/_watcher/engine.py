@@ -19,7 +19,7 @@ from .sources import Sources
 from .state import State
 from .status import Status
 
-IDLE_SECONDS = 2.0
+IDLE_SECONDS = 4.0  # systemd's watchdog allows 10
 BUSY_SECONDS = 0.25
 
 

@@ -23,6 +23,7 @@ class Handler(BaseHTTPRequestHandler):
     server: Simulator
     protocol_version = "HTTP/1.1"
     timeout = 10
+    wbufsize = -1  # A reply leaves in one piece.
 
     def do_PUT(self) -> None:
         self.server.requests += 1

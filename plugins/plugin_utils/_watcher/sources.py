@@ -12,6 +12,7 @@ from ...module_utils._spot import notices
 from ...module_utils._spot.imds import Imds, ImdsError, http_time
 from ...module_utils._spot.notices import Notice
 from . import clock
+from .config import Config
 from .log import WARNING, log
 
 T = TypeVar("T")
@@ -140,15 +141,19 @@ class Interruptions(Source[Optional[Notice]]):
 
 
 class Sources:
-    def __init__(self, endpoint: str | None, poll_interval: float, stale_after: float) -> None:
+    def __init__(self, config: Config) -> None:
         def source(name: str, read: Callable[[Imds], T], interval: float, once: bool = False) -> Source[T]:
-            return Source(name, Imds(endpoint, timeout=4), read, interval, once)
+            return Source(name, Imds(config.imds_endpoint, timeout=4), read, interval, once)
 
-        self.spot = Interruptions(endpoint, poll_interval, stale_after)
+        def pace(event: str, polls: float) -> float:
+            # With no hook to run, an event is wanted only for the log, the status and the metrics.
+            return config.poll_interval * (polls if event in config.listed else 100)
+
+        self.spot = Interruptions(config.imds_endpoint, config.poll_interval, config.undo_after)
         self.identity = source("identity", notices.read_identity, 2, once=True)
-        self.lifecycle = source("scale_in", notices.read_lifecycle_state, 5 * poll_interval)
-        self.rebalance = source("rebalance", notices.read_rebalance, 12.5 * poll_interval)
-        self.maintenance = source("maintenance", notices.read_maintenance, 25 * poll_interval)
+        self.lifecycle = source("scale_in", notices.read_lifecycle_state, 5 * config.poll_interval)
+        self.rebalance = source("rebalance", notices.read_rebalance, pace("rebalance", 12.5))
+        self.maintenance = source("maintenance", notices.read_maintenance, pace("maintenance", 25))
         self.polled = (self.spot, self.lifecycle, self.rebalance, self.maintenance)
         self.all = (*self.polled, self.identity)
 

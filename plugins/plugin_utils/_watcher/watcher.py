@@ -29,7 +29,7 @@ class AlreadyRunning(Failed):
 class Watcher:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.sources = Sources(config.imds_endpoint, config.poll_interval, config.undo_after)
+        self.sources = Sources(config)
         self.engine = Engine(config, self.sources)
         self.servers = [
             Server(config.run_dir, partial(channel.listen, config.run_dir), b"\n", self.engine.desk.receive)

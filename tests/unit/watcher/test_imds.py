@@ -9,6 +9,7 @@ import pytest
 
 from plugins.module_utils._spot import notices
 from plugins.module_utils._spot.imds import Imds, ImdsError, Reply, resolve_endpoint
+from plugins.plugin_utils._watcher import config
 from plugins.plugin_utils._watcher.sources import Sources
 from tests.support.faulty_imds import FAULTS, FaultyImds, raw
 
@@ -98,7 +99,7 @@ def test_errors_never_quote_what_may_be_a_token(server, imds):
 
 
 def test_throttling_slows_the_polls_up_to_a_limit_and_errors_do_not_raise_their_rate(server):
-    spot = Sources(server.endpoint, 0.4, 600).spot
+    spot = Sources(config.parse({"imds_endpoint": server.endpoint})).spot
     spot.imds.timeout = 20
     spot.poll()
     assert spot.poll() == 0.4
@@ -110,8 +111,10 @@ def test_throttling_slows_the_polls_up_to_a_limit_and_errors_do_not_raise_their_
     assert spot.poll() == 0.4
 
 
-def test_the_default_rate_is_under_four_requests_a_second():
-    assert sum(1 / source.interval for source in Sources("127.0.0.1:9", 0.4, 600).polled) == pytest.approx(3.3)
+@pytest.mark.parametrize(("events", "rate"), [("terminate", 3.05), ("rebalance, maintenance", 3.3)])
+def test_the_default_rate_is_under_four_requests_a_second(events, rate):
+    sources = Sources(config.parse({"hooks": {"name": "a", "command": "x", "events": events}}))
+    assert sum(1 / source.interval for source in sources.polled) == pytest.approx(rate)
 
 
 @pytest.mark.parametrize(
