@@ -175,7 +175,7 @@ GOALS: dict[str, Callable[[Result], object]] = {
     "interrupted": lambda result: result["interrupted"],
     "rebalance": lambda result: result["rebalance"],
     "maintenance": lambda result: result["maintenance"],
-    "scale_in": lambda result: (result["lifecycle_state"] or "").startswith(("Terminated", "Warmed:")),
+    "scale_in": lambda result: notices.is_leaving(result["lifecycle_state"] or ""),
 }
 ARGUMENTS = {
     "imds_endpoint": {"type": "str"},

@@ -153,6 +153,10 @@ def read_lifecycle_state(imds: Imds) -> str | None:
     return _word(imds, "autoscaling/target-lifecycle-state", r"[A-Za-z:]{1,64}")
 
 
+def is_leaving(lifecycle_state: str) -> bool:
+    return lifecycle_state.startswith(("Terminated", "Warmed:"))
+
+
 def read_identity(imds: Imds) -> Identity:
     instance_id = _word(imds, "instance-id", r"i-[\w-]{1,64}")
     if instance_id is None:

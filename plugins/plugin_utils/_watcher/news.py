@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 
-from ...module_utils._spot.notices import WARNING_SECONDS, Maintenance, Notice, format_time
+from ...module_utils._spot.notices import WARNING_SECONDS, Maintenance, Notice, format_time, is_leaving
 from . import clock
 from .director import REBALANCE_SECONDS, Director
 from .events import Event, notice_key
@@ -13,10 +13,6 @@ from .sources import Look
 from .state import REMEMBERED
 
 TERMINATED = ("Terminated", "Warmed:Terminated")
-
-
-def is_leaving(lifecycle_state: str) -> bool:
-    return lifecycle_state.startswith(("Terminated", "Warmed:"))
 
 
 class News:

@@ -5,10 +5,10 @@ A host must never stay out of service because of us, and a host that is leaving 
 
 from __future__ import annotations
 
+from ...module_utils._spot.notices import is_leaving
 from . import clock
 from .director import Director
 from .events import Event
-from .news import is_leaving
 from .runs import DRAIN, DRILL, UNDO, WARNING, Run
 
 # The pauses between attempts at an undo that fails. After the last, only a boot or a person tries again.

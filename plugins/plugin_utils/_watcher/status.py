@@ -6,13 +6,12 @@ import os
 import socket
 from collections.abc import Iterable, Mapping
 
-from ...module_utils._spot.notices import format_time
+from ...module_utils._spot.notices import format_time, is_leaving
 from . import clock, report
 from .announcer import Announcer
 from .director import Director
 from .events import EVENTS
 from .job import Record
-from .news import is_leaving
 from .runner import Runner
 from .runs import DRILL, WARNING
 from .server import Caller

@@ -252,3 +252,14 @@ def test_old_reports_are_pruned_and_drills_never_push_out_a_real_one():
             world.run(5)
         reports = [json.loads(path.read_text()) for path in sorted(world.folder.glob("reports/*"))]
         assert [report["drill"] for report in reports] == [False] + [True] * 20
+
+
+def test_an_outage_of_hours_writes_a_few_lines_and_the_waiting_notice_drains(capfd):
+    with World("a") as world:
+        world.imds.blind = True
+        world.run(3 * 3600)
+        world.announce("stop", then=30)
+        assert (world.ran, capfd.readouterr().err.count("blind to interruptions")) == ([], 3)
+        world.imds.blind = False
+        world.run(0)
+        assert world.ran == ["a"]
