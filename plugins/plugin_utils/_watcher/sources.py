@@ -17,7 +17,7 @@ from .log import WARNING, log
 
 T = TypeVar("T")
 
-MAX_RETRY_SECONDS = 1.2
+BLIND_INTERVAL = 5.0  # A source that is polled rarely still finds out soon that it can see again.
 MAX_BACKOFF_SECONDS = 4.0
 PATIENT_TIMEOUT = 10.0
 
@@ -40,6 +40,8 @@ class Look(Generic[T]):
 
 
 class Source(Generic[T]):
+    longest_pause = 15.0
+
     def __init__(self, name: str, imds: Imds, read: Callable[[Imds], T], interval: float, once: bool = False) -> None:
         self.name = name
         self.imds = imds
@@ -83,7 +85,8 @@ class Source(Generic[T]):
             self.date, self._backoff = Date(self.imds.date, at), 0
             self._recovered()
         # A look that took a new token or the legacy item must not raise the rate of requests.
-        paced = min(self.interval * (self.imds.requests - requests), max(self.interval, MAX_RETRY_SECONDS))
+        interval = min(self.interval, BLIND_INTERVAL) if self.error else self.interval
+        paced = min(interval * (self.imds.requests - requests), max(interval, self.longest_pause))
         return max(paced, self._backoff)
 
     def saw(self, look: Look[T]) -> None:
@@ -113,6 +116,8 @@ class Source(Generic[T]):
 
 class Interruptions(Source[Optional[Notice]]):
     """A short time limit gets past a hung request quickly. A second, patient request gets past an IMDS that is slow."""
+
+    longest_pause = 1.2
 
     def __init__(self, endpoint: str | None, interval: float, stale_after: float) -> None:
         super().__init__("interruptions", Imds(endpoint), lambda i: notices.read_interruption(i, stale_after), interval)

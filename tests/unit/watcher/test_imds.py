@@ -111,6 +111,20 @@ def test_throttling_slows_the_polls_up_to_a_limit_and_errors_do_not_raise_their_
     assert spot.poll() == 0.4
 
 
+@pytest.mark.parametrize("fault", ["401", "500", "HTML"])
+def test_no_fault_takes_the_rate_past_four_a_second_or_leaves_a_source_blind_for_long(server, fault):
+    server.fail(fault, "meta-data")
+    rate = 0
+    for source in Sources(config.parse({"imds_endpoint": server.endpoint})).polled:
+        source.imds.timeout = 20
+        source.poll()
+        before = source.imds.requests
+        pause = source.poll()
+        rate += (source.imds.requests - before) / pause
+        assert pause <= 15
+    assert rate <= 4
+
+
 @pytest.mark.parametrize(("events", "rate"), [("terminate", 3.05), ("rebalance, maintenance", 3.3)])
 def test_the_default_rate_is_under_four_requests_a_second(events, rate):
     sources = Sources(config.parse({"hooks": {"name": "a", "command": "x", "events": events}}))
