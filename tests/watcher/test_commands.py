@@ -13,7 +13,8 @@ from tests.support.host import until
 
 
 def start_drill(host):
-    drill = subprocess.Popen(host.command("drill", "--json"), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    command = ["env", "--default-signal=INT", *host.command("drill", "--json")]  # A background job ignores SIGINT.
+    drill = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     host.callback(host.kill, drill)
     return drill
 

@@ -4,13 +4,13 @@
 
 provider "aws" {
   region      = "us-east-1"
-  max_retries = 1
+  max_retries = 5
 }
 
 provider "aws" {
   alias       = "plan_only"
   region      = "eu-west-1"
-  max_retries = 1
+  max_retries = 5
 }
 
 module "minimal" {
