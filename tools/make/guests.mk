@@ -3,8 +3,8 @@ PACKAGES := mmdebstrap debian-archive-keyring systemd-container openssh-client i
 SCENARIOS := $(patsubst molecule/%/molecule.yml,molecule-%,$(wildcard molecule/*/molecule.yml))
 SUITES := bullseye bookworm trixie
 
-.PHONY: packages role-docs molecule $(SCENARIOS)
-setup: packages
+.PHONY: packages roots role-docs molecule $(SCENARIOS)
+setup: roots
 
 # Debian starts what it installs, but not with SYSTEMD_OFFLINE. The tests run an HAProxy of their own.
 packages:
@@ -15,9 +15,12 @@ packages:
 	apt-get -qq update && apt-get -qq install --no-install-recommends $$missing && \
 	case $$missing in *haproxy*) systemctl --quiet disable haproxy;; esac
 
+# Tests have no network, so the guests' root file systems are built beforehand.
+roots: packages
+	@! tools/testhost usable 2> /dev/null || printf '%s\n' $(SUITES) | xargs -P 0 -n 1 tools/testhost-root > /dev/null
+
 molecule: setup
 	@if why=$$(tools/testhost usable 2>&1); then \
-		printf '%s\n' $(SUITES) | xargs -P 0 -n 1 tools/testhost-root > /dev/null && \
 		$(MAKE) --no-print-directory --jobs --keep-going --output-sync --old-file=setup $(SCENARIOS); \
 	else \
 		echo "Left out: the Molecule scenarios on systemd guests, because $$why." >&2; [ -z "$$CI" ]; \
