@@ -47,7 +47,7 @@ class Announcer:
     def post_notices(self) -> None:
         """This comes before hooks start, so that they find the file and an undo does not."""
         state = self.state
-        for kind, run in ((DRILL, state.drain or state.open_run(DRILL)), (WARNING, state.open_run(WARNING))):
+        for kind, run in ((DRILL, state.outage), (WARNING, state.open_run(WARNING))):
             path = notice_file(self.config, kind)
             notice = report.headline(run, self.context(run).instance_id) if run else None
             if path not in self._posted or self._posted[path] != notice:

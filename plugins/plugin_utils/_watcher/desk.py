@@ -51,9 +51,9 @@ class Desk:
                 self._waiting.remove(waiting)
 
     def end_unattended_drill(self) -> None:
-        drill = self.state.open_run(DRILL)
+        drill = self.state.drill
         attended = any(waiting.drill is drill and not waiting.caller.gone for waiting in self._waiting)
-        if drill and not attended and not self.state.drain and not drill.resumed:
+        if drill and not attended and not drill.resumed:
             self.director.close("the drill was interrupted")
 
     def handle(self, request: Record) -> Promise:
@@ -114,7 +114,7 @@ class Desk:
             return _refuse("the host is shutting down")
         if not state.runs:
             return lambda: {"ok": True, "undo": []}
-        if state.open_run(DRAIN, DRILL, WARNING):
+        if state.current:
             self.director.close("`spot-watcher undo` was run")
         self.returns.forced = force
         self.returns.asked = not state.runs[-1].unfinished or state.runs[-1].kind != UNDO

@@ -67,7 +67,7 @@ class Director:
         state = self.state
         if state.drain and (state.drain.resumed or state.drain.elapsed > state.drain.end):
             return False
-        if not state.drain and state.open_run(DRILL):
+        if state.drill:
             self.close("a real rebalance came")
         if state.returning or state.open_run(WARNING):
             return False

@@ -57,11 +57,9 @@ class Engine:
 
     def busy(self) -> bool:
         """Whether exiting now would cut something short."""
-        working = any(run.unfinished and (run.cancelled or not run.resumed) for run in self.state.runs)
-        drilling = self.state.open_run(DRILL) and not self.state.drain
-        undo_next = (
-            (self.state.returning or drilling) and not self.state.runs[-1].resumed and not self.returns.going_down
-        )
+        state = self.state
+        working = any(run.unfinished and (run.cancelled or not run.resumed) for run in state.runs)
+        undo_next = (state.returning or state.drill) and not state.runs[-1].resumed and not self.returns.going_down
         return working or bool(undo_next) or self.announcer.sending or self.lifecycle.completing
 
     def context(self, run: Run) -> Context:

@@ -5,11 +5,11 @@ A host must never stay out of service because of us, and a host that is leaving 
 
 from __future__ import annotations
 
-from ...module_utils._spot.notices import is_leaving
+from ...module_utils._spot.notices import Maintenance, is_leaving
 from . import clock
 from .director import Director
 from .events import Event
-from .runs import DRAIN, DRILL, UNDO, WARNING, Run
+from .runs import DRILL, UNDO, WARNING, Run, bearings
 
 # The pauses between attempts at an undo that fails. After the last, only a boot or a person tries again.
 RETRY_SECONDS = (5, 15, 30, 60, 120, 300, *[600] * 12)
@@ -33,11 +33,11 @@ class Returns:
             return
         if state.runs[-1].resumed:
             self.director.cancel("the host booted or woke", UNDO)
-        run = state.drain or state.open_run(DRILL, WARNING)
+        run = state.current
         self.asked = self.asked and not run  # A real event has come since.
         if run and (why := self._returned(run)):
             self.director.close(why)
-        if not state.open_run(DRAIN, DRILL, WARNING) and self._undo_is_due():
+        if not state.current and self._undo_is_due():
             self._start_undo()
 
     def tidy(self) -> None:
@@ -61,20 +61,21 @@ class Returns:
         if is_leaving(self.state.memory.lifecycle):
             return f"Auto Scaling is moving it to {self.state.memory.lifecycle}"
         look = self.sources.maintenance.look
-        for event in look.value if look and "maintenance" in run.events else ():
-            if look and event.not_before is not None:
-                # Maintenance can come at any time in its window. A boot inside the window means that it came.
-                until = (
-                    event.not_before if run.resumed else event.not_after or event.not_before + self.config.undo_after
-                )
-                if event.not_before - self.config.maintenance_lead <= event.date + look.age + 2 < until:
-                    return "its maintenance is still to come"
+        if look and "maintenance" in run.events and any(self._is_to_come(e, look.age, run) for e in look.value):
+            return "its maintenance is still to come"
         return ""
+
+    def _is_to_come(self, event: Maintenance, age: float, run: Run) -> bool:
+        if event.not_before is None:
+            return False
+        # Maintenance can come at any time in its window. A boot inside the window means that it came.
+        until = event.not_before if run.resumed else event.not_after or event.not_before + self.config.undo_after
+        return event.not_before - self.config.maintenance_lead <= event.date + age + 2 < until
 
     def _start_undo(self) -> None:
         self.asked = False
         # The first try undoes the plan that ran. Later ones take today's, in which a bad undo may have been mended.
-        mended = {(hook.name, hook.kind): hook for hook in self.config.hooks if self.state.undo_attempts()}
+        mended = {(hook.name, hook.kind): hook for hook in self.config.hooks} if self.state.undo_attempts() else {}
         owed = reversed(self.state.debts().values())
         hooks = tuple(mended.get((debt.hook.name, debt.hook.kind), debt.hook) for debt in owed)
         self.director.start(UNDO, Event(self.state.runs[-1].event, "undo", 0, self.sources.wall()), hooks)
@@ -124,8 +125,7 @@ class Returns:
 
     def _resume(self, run: Run) -> None:
         origin = run.origin if run.boot == clock.boot() else clock.now() - (self.sources.wall() - run.wall)
-        bearings = {"origin": origin, "boot": clock.boot(), "slept": clock.slept()}
-        self.state.record({"type": "resume", "run": run.id, "timed": self._notice_is_ahead(), **bearings})
+        self.state.record({"type": "resume", "run": run.id, "timed": self._notice_is_ahead(), **bearings(origin)})
 
     def _undo_is_due(self) -> bool:
         last, attempts = self.state.runs[-1], self.state.undo_attempts()

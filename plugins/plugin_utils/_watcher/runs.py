@@ -15,6 +15,11 @@ from .processes import Process
 DRAIN, WARNING, DRILL, UNDO = "drain", "rebalance", "drill", "undo"
 
 
+def bearings(origin: float) -> Record:
+    """What ties a run's times to this boot's clock."""
+    return {"origin": origin, "boot": clock.boot(), "slept": clock.slept()}
+
+
 class Turn:
     """One hook's part in one run."""
 

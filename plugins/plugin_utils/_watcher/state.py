@@ -9,8 +9,9 @@ from . import clock
 from .hooks import Hook, parse_hook
 from .job import Record
 from .journal import Journal
-from .log import WARNING, log
-from .runs import DRAIN, DRILL, UNDO, Run, Turn
+from .log import WARNING as BAD
+from .log import log
+from .runs import DRAIN, DRILL, UNDO, WARNING, Run, Turn, bearings
 
 REMEMBERED = 20
 
@@ -49,7 +50,7 @@ class State:
             except (LookupError, TypeError, ValueError):
                 unusable += 1
         if unusable:
-            log(f"ignoring {unusable} damaged records of the saved progress", WARNING)
+            log(f"ignoring {unusable} damaged records of the saved progress", BAD)
         self.runs = [run for run in self.runs if run.events]
         return records
 
@@ -93,8 +94,7 @@ class State:
     def start_run(self, kind: str, hooks: tuple[Hook, ...], instance_id: str, wall: float) -> Run:
         number = max((run.id for run in self.runs), default=0) + 1
         head = {"type": "run", "run": number, "kind": kind, "instance_id": instance_id, "wall": wall}
-        bearings = {"origin": clock.now(), "boot": clock.boot(), "slept": clock.slept()}
-        self.record({**head, **bearings, "hooks": [hook.raw for hook in hooks]}, hooks)
+        self.record({**head, **bearings(clock.now()), "hooks": [hook.raw for hook in hooks]}, hooks)
         return self.runs[-1]
 
     def forget_runs(self) -> None:
@@ -107,6 +107,21 @@ class State:
     @property
     def drain(self) -> Run | None:
         return self.open_run(DRAIN)
+
+    @property
+    def drill(self) -> Run | None:
+        """The drill, unless a real drain has overtaken it."""
+        return None if self.drain else self.open_run(DRILL)
+
+    @property
+    def outage(self) -> Run | None:
+        """The run that has the host out of service."""
+        return self.drain or self.drill
+
+    @property
+    def current(self) -> Run | None:
+        """The run whose work stands, a real drain before any other."""
+        return self.drain or self.open_run(DRILL, WARNING)
 
     def running(self) -> Iterator[tuple[Run, Turn]]:
         return ((run, turn) for run in self.runs for turn in list(run.unfinished.values()) if turn.keeper)
@@ -132,7 +147,7 @@ class State:
     @property
     def returning(self) -> bool:
         """Whether the host is back, and an undo has yet to have its go."""
-        if not self.runs or any(run.open for run in self.runs):
+        if not self.runs or self.current:
             return False
         last = self.runs[-1]
         return last.kind != UNDO or bool(last.unfinished or last.cancelled)

@@ -13,7 +13,7 @@ from .director import Director
 from .events import EVENTS
 from .job import Record
 from .runner import Runner
-from .runs import DRILL, WARNING
+from .runs import DRILL
 from .server import Caller
 
 
@@ -29,7 +29,7 @@ class Status:
 
     def describe(self) -> Record:
         state, spot = self.state, self.sources.spot
-        run = state.drain or state.open_run(DRILL, WARNING)
+        run = state.current
         blind_at = spot.blind_at
         return {
             "state": self._word(),
@@ -51,7 +51,7 @@ class Status:
 
     def _word(self) -> str:
         state = self.state
-        if run := state.drain or state.open_run(DRILL):
+        if run := state.outage:
             return "draining" if run.unfinished else "drained"
         if state.returning:
             return "undoing"
@@ -92,7 +92,7 @@ class Status:
 
     def metrics(self) -> str:
         sources, last = self.sources.all, self.announcer.last_report
-        run = self.state.drain or self.state.open_run(DRILL)
+        run = self.state.outage
         left = [max(run.deadline - run.elapsed, 0)] if run and not run.resumed else []
         results = [(dict(zip(("hook", "run", "status"), key)), count) for key, count in self.runner.results.items()]
         return "".join(
