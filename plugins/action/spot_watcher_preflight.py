@@ -12,8 +12,8 @@ from ansible import constants
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils._bundle import build
-from ..plugin_utils._watcher.config import MAX_BYTES, parse
-from ..plugin_utils._watcher.values import ConfigError
+from ..plugin_utils._watcher.config.settings import MAX_BYTES, parse
+from ..plugin_utils._watcher.errors import ConfigError
 
 
 def _stage(data: bytes) -> str:

@@ -13,7 +13,7 @@ import sys
 
 # http.client loads OpenSSL if it can, which costs 4 MiB and which IMDS never needs.
 sys.modules["ssl"] = None
-from spotdrain.plugin_utils._watcher.cli import main
+from spotdrain.plugin_utils._watcher.cli.main import main
 
 # Whoever needs TLS later imports a whole http.client afresh.
 del sys.modules["ssl"]

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from plugins.plugin_utils._watcher.simulator import Simulator
+from plugins.plugin_utils._watcher.cli.simulator import Simulator
 from tests.support.ec2 import Ec2, spot_request
 from tests.support.ec2_plays import notice, run_play, status
 from tests.support.host import TOP

@@ -10,8 +10,8 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from plugins.module_utils._spot.notices import ACTIONS
-from plugins.plugin_utils._watcher import channel
+from plugins.module_utils._spot.notices import INTERRUPTIONS
+from plugins.plugin_utils._watcher.daemon import control_socket
 from tests.benchmarks.watcher import SYSTEM_PYTHON, mib, scratch, watcher
 from tests.support.faulty_imds import FAULTS
 from tests.support.host import until
@@ -28,8 +28,8 @@ MISBEHAVIOURS = {"sleep 0.4": 12, "exit 1": 2, "cat": 1, "sleep 2 &": 2, "seq 10
 
 def status(host):
     try:
-        return channel.ask(str(host.state_dir / "run"), {"command": "status"}).get("state")
-    except channel.NotRunning:
+        return control_socket.ask(str(host.state_dir / "run"), {"command": "status"}).get("state")
+    except control_socket.NotRunning:
         return None
 
 
@@ -59,7 +59,7 @@ def interruption(host, rng):
 
     if rng.random() < 0.3:
         host.imds.fail(rng.choice(list(FAULTS)))
-    host.imds.raise_event(rng.choice(ACTIONS), NOTICE_SECONDS)
+    host.imds.raise_event(rng.choice(INTERRUPTIONS), NOTICE_SECONDS)
     deadline = time.time() + NOTICE_SECONDS - 1  # The notice's time is rounded down.
     faults += [trouble(host, rng)]
     host.imds.heal()
@@ -110,8 +110,9 @@ FLAT_OUT = """
 import sys
 sys.path.insert(0, sys.argv[1])
 sys.modules["ssl"] = None
-from spotdrain.plugin_utils._watcher import config, watcher
-watcher.Watcher(config.load(sys.argv[-1])._replace(poll_interval=0)).run()
+from spotdrain.plugin_utils._watcher.config import settings
+from spotdrain.plugin_utils._watcher.daemon import process
+process.Watcher(settings.load(sys.argv[-1])._replace(poll_interval=0)).run()
 """
 
 

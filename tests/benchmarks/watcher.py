@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from plugins.plugin_utils._watcher import channel
+from plugins.plugin_utils._watcher.daemon import control_socket
 from tests.support.faulty_imds import FAULTS
 from tests.support.host import OLDEST_PYTHON, Host, build_program, until
 from tests.support.webhook import Webhook
@@ -52,9 +52,9 @@ def curl_loop():
 
 
 def put_back(host):
-    until(lambda: channel.ask(str(host.state_dir / "run"), {"command": "status"})["state"] == "drained")
+    until(lambda: control_socket.ask(str(host.state_dir / "run"), {"command": "status"})["state"] == "drained")
     host.imds.clear()
-    channel.ask(str(host.state_dir / "run"), {"command": "undo", "force": True})
+    control_socket.ask(str(host.state_dir / "run"), {"command": "undo", "force": True})
 
 
 def reactions(host, trials, period, stamps=None, reset=put_back):

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from plugins.plugin_utils._watcher.check import Check
-from plugins.plugin_utils._watcher.config import parse
+from plugins.plugin_utils._watcher.cli.check import Check
+from plugins.plugin_utils._watcher.config.settings import parse
 from tests.cookbook.support import COOKBOOK, NAMES, ONE_WORKER, output, rendered
 
 pytestmark = ONE_WORKER

@@ -6,8 +6,11 @@ import re
 import pytest
 import yaml
 
-from plugins.plugin_utils._watcher import cli, config, hooks, values
+from plugins.plugin_utils._watcher import values
 from plugins.plugin_utils._watcher.actions.registry import ACTIONS
+from plugins.plugin_utils._watcher.cli import main
+from plugins.plugin_utils._watcher.config import hooks, settings
+from plugins.plugin_utils._watcher.errors import ConfigError
 from plugins.plugin_utils._watcher.events import EVENTS
 from tests.support.host import TOP
 from tests.support.world import World
@@ -39,7 +42,7 @@ def settings_in(node):
         found = {
             key.removeprefix("spot_watcher_"): value for key, value in node.items() if key.startswith("spot_watcher_")
         }
-        yield {key: value for key, value in found.items() if key in ("hooks", *config.READERS)}
+        yield {key: value for key, value in found.items() if key in ("hooks", *settings.READERS)}
         node = list(node.values())
     for child in node if isinstance(node, list) else ():
         yield from settings_in(child)
@@ -48,15 +51,15 @@ def settings_in(node):
 @each_page
 def test_plans_are_valid(page):
     for block in blocks(page, "yaml"):
-        for settings in settings_in(yaml.load(block, yaml.BaseLoader)):
-            if "{{" not in json.dumps(settings):
-                assert len(config.parse(settings).hooks) == len(values.items(settings.get("hooks")))
+        for given in settings_in(yaml.load(block, yaml.BaseLoader)):
+            if "{{" not in json.dumps(given):
+                assert len(settings.parse(given).hooks) == len(values.items(given.get("hooks")))
 
 
 @each_page
 def test_commands_are_valid(page):
     for line in re.findall(r"(?m)^(?:sudo )?spot-watcher ([^#&|\n]+)", "".join(blocks(page, "sh"))):
-        assert cli.parser().parse_args(line.split()).command == line.split()[0]
+        assert main.parser().parse_args(line.split()).command == line.split()[0]
 
 
 @each_page
@@ -75,14 +78,14 @@ def test_the_readme_lists_every_page():
 
 def test_config_keys_and_defaults():
     rows = table("reference.md", "Config file")
-    assert set(rows) == {"hooks", "format", *config.READERS}
-    for key, default in config.Config._field_defaults.items():
+    assert set(rows) == {"hooks", "format", *settings.READERS}
+    for key, default in settings.Config._field_defaults.items():
         if default:
             assert rows[key][0] == f"`{default}`"
 
 
 def test_commands_and_options():
-    (commands,) = (action.choices for action in cli.parser()._actions if action.dest == "command")
+    (commands,) = (action.choices for action in main.parser()._actions if action.dest == "command")
     rows = table("reference.md", "Commands")
     assert set(rows) == set(commands)
     for name, parser in commands.items():
@@ -98,7 +101,7 @@ def test_hook_keys_and_events():
 
 @pytest.mark.parametrize("action", ["systemd", "signal", "http", "wait_for", "target_group"])
 def test_action_keys(action):
-    with pytest.raises(values.ConfigError) as error:
+    with pytest.raises(ConfigError) as error:
         ACTIONS[action]({"?": 1}, None)
     assert set(table("drain-plans.md", action)) == set(str(error.value).partition("choose from: ")[2].split(", "))
 

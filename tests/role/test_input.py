@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 
-from plugins.plugin_utils._watcher.config import parse
+from plugins.plugin_utils._watcher.config.settings import parse
 
 pytestmark = pytest.mark.xdist_group("role-input")
 

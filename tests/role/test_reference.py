@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from plugins.plugin_utils._watcher.config import READERS, parse
+from plugins.plugin_utils._watcher.config.settings import READERS, parse
 from tests.support.host import TOP
 from tools import role_docs
 

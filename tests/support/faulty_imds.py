@@ -4,7 +4,7 @@ import socket
 import struct
 import time
 
-from plugins.plugin_utils._watcher.simulator import Handler, Simulator
+from plugins.plugin_utils._watcher.cli.simulator import Handler, Simulator
 
 NOTICE = b'{"action": "terminate", "time": "2030-01-01T00:00:00Z"}'
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n"

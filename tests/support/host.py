@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from plugins.plugin_utils._bundle import build
-from plugins.plugin_utils._watcher.processes import Process
+from plugins.plugin_utils._watcher.system.procfs import Process
 from tests.support.faulty_imds import FaultyImds
 
 TOP = Path(__file__).resolve().parents[2]

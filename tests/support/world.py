@@ -12,11 +12,13 @@ from types import SimpleNamespace
 from unittest import mock
 
 from plugins.module_utils._spot.imds import ImdsError, Reply
-from plugins.plugin_utils._watcher import clock, config, runner
-from plugins.plugin_utils._watcher.engine import Engine
-from plugins.plugin_utils._watcher.processes import Process
-from plugins.plugin_utils._watcher.simulator import Simulator
-from plugins.plugin_utils._watcher.sources import Sources
+from plugins.plugin_utils._watcher.cli.simulator import Simulator
+from plugins.plugin_utils._watcher.config import settings
+from plugins.plugin_utils._watcher.daemon.engine import Engine
+from plugins.plugin_utils._watcher.daemon.imds_poller import Sources
+from plugins.plugin_utils._watcher.execution import runner
+from plugins.plugin_utils._watcher.system import clock
+from plugins.plugin_utils._watcher.system.procfs import Process
 
 
 class Metadata(Simulator):
@@ -83,11 +85,11 @@ class Keeper:
 
 
 class World(ExitStack):
-    def __init__(self, *hooks, takes=None, **settings):
+    def __init__(self, *hooks, takes=None, **options):
         super().__init__()
         self.folder = Path(self.enter_context(TemporaryDirectory()))
         hooks = [{"command": "x", "undo": "x", **({"name": h} if isinstance(h, str) else h)} for h in hooks]
-        self.config = config.parse({"hooks": hooks, "state_dir": str(self.folder), **settings})
+        self.config = settings.parse({"hooks": hooks, "state_dir": str(self.folder), **options})
         self.now, self.wall, self.slept, self.boots = 10_000.0, 1_800_000_000.25, 0.0, 0
         self.takes, self.fails = takes or {}, set()
         self.keepers, self.history = [], []

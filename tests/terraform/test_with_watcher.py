@@ -16,8 +16,8 @@ import pytest
 import yaml
 
 from plugins.module_utils._spot.notices import format_time
-from plugins.plugin_utils._watcher import config
-from plugins.plugin_utils._watcher.aws import IAM_PREFIXES
+from plugins.plugin_utils._watcher.config import settings
+from plugins.plugin_utils._watcher.system.aws import IAM_PREFIXES
 from terraform.modules.monitoring import unreported
 from tests.role.playbook import Run
 from tests.support.host import Host, build_program, until
@@ -59,7 +59,7 @@ def test_role_accepts_the_examples_hooks_with_terraforms_outputs(applied, tmp_pa
         "localhost"
     )
 
-    parsed = config.parse(json.loads((tmp_path / "config/config.json").read_text()))
+    parsed = settings.parse(json.loads((tmp_path / "config/config.json").read_text()))
     hook = applied.resources["module.autoscaling.module.instance_access.aws_autoscaling_lifecycle_hook.this[0]"]
     assert [hook.kind for hook in parsed.hooks] == ["target_group", "systemd", "autoscaling"]
     assert list(parsed.hooks[0].action.arns) == [applied.resources["module.autoscaling.aws_lb_target_group.web"]["arn"]]

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from .imds import LATEST_TIME, Imds, ImdsError, Reply, http_time
 
-ACTIONS = ("terminate", "stop", "hibernate")
+INTERRUPTIONS = ("terminate", "stop", "hibernate")
 WARNING_SECONDS = 120
 STALE_SECONDS = 600
 
 
 class Notice(NamedTuple):
-    action: str  # one of ACTIONS, or "rebalance"
+    action: str  # one of INTERRUPTIONS, or "rebalance"
     time: float | None  # None if unreadable. For a rebalance, when it was issued.
     date: float  # when IMDS said so
 
@@ -79,7 +79,7 @@ def parse_instance_action(reply: Reply) -> Notice:
     if not isinstance(action, str) or not action.strip():
         raise _unusable("spot/instance-action")
     action = action.strip().lower()
-    return Notice(action if action in ACTIONS else "terminate", parse_time(item.get("time")), reply.date)
+    return Notice(action if action in INTERRUPTIONS else "terminate", parse_time(item.get("time")), reply.date)
 
 
 def read_termination_time(imds: Imds) -> Notice | None:

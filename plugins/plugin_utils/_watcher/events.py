@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...module_utils._spot.notices import ACTIONS, Notice
+from ...module_utils._spot.notices import INTERRUPTIONS, Notice
 from .values import choice
 
-DEFAULT_EVENTS = (*ACTIONS, "scale_in")
+DEFAULT_EVENTS = (*INTERRUPTIONS, "scale_in")
 # The others start nothing unless a hook lists them.
 EVENTS = (*DEFAULT_EVENTS, "maintenance", "shutdown", "rebalance")
 

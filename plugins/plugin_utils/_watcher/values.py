@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from .errors import ConfigError
+
 T = TypeVar("T")
 D = TypeVar("D")
 
@@ -16,10 +18,6 @@ UNITS = {"": 1, "ms": 0.001}
 UNITS.update(dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1))
 UNITS.update(dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60))
 UNITS.update(dict.fromkeys(("h", "hr", "hour", "hours"), 3600))
-
-
-class ConfigError(ValueError):
-    """The config cannot be used. The message says where and why."""
 
 
 @contextmanager

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..aws import Group
-from ..job import Context, Failed, Job, Skipped
-from ..launch import Setting
-from ..values import ConfigError, choice
+from ..context import Context
+from ..errors import ConfigError, Failed, Skipped
+from ..system.aws import Group
+from ..values import choice
 from .base import Action, Finding
+from .job import Job
+from .spawn import Setting
 
 
 class Autoscaling(Action):

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ..job import Context, Job
-from ..launch import Setting
+from ..context import Context
+from .job import Job
+from .spawn import Setting
 
 
 class Finding(NamedTuple):
@@ -31,4 +32,4 @@ class Action:
         raise NotImplementedError
 
     def undo(self, job: Job, facts: list[Any]) -> None:
-        """Reverse what `run` passed to `job.remember`."""
+        """Reverse what `run` passed to `job.save_for_undo`."""

@@ -8,10 +8,12 @@ import subprocess
 from collections.abc import Iterator
 from typing import Any
 
-from ..job import Context, Failed, Job
-from ..launch import Setting, execute
-from ..values import ConfigError, text
+from ..context import Context
+from ..errors import ConfigError, Failed
+from ..values import text
 from .base import Action, Finding
+from .job import Job
+from .spawn import Setting, execute
 
 OPERATORS = ("&&", "||", "|", ">", ">>", "<", "2>&1", "&")
 

@@ -7,11 +7,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..job import Failed, Job
-from ..launch import Setting
-from ..values import ConfigError, Fields, each, integer, line, text
-from ..web import Endpoint
+from ..errors import ConfigError, Failed
+from ..system.http_client import Endpoint
+from ..values import Fields, each, integer, line, text
 from .base import Action
+from .job import Job
+from .spawn import Setting
 
 
 def _body(fields: Fields) -> tuple[bytes | None, str | None]:

@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ..job import Context, Failed, Job
-from ..launch import Setting
-from ..processes import Process
-from ..systemctl import show, unit_name
-from ..values import ConfigError, Fields, boolean, duration, line, path, unknown
+from ..context import Context
+from ..errors import ConfigError, Failed
+from ..system.procfs import Process
+from ..system.systemctl import show, unit_name
+from ..values import Fields, boolean, duration, line, path, unknown
 from .base import Action, Finding
+from .job import Job
+from .spawn import Setting
 
 # Linux's numbers, since the controller that validates them may be a Mac.
 NAMES = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"  # noqa: E501

@@ -7,11 +7,13 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ..job import Context, Failed, Job, Overrun
-from ..launch import Setting
-from ..systemctl import OURS, going_down, missing, show, systemctl, unit_name
+from ..context import Context
+from ..errors import Failed, Overrun
+from ..system.systemctl import OURS, going_down, missing, show, systemctl, unit_name
 from ..values import Fields, each
 from .base import Action, Finding
+from .job import Job
+from .spawn import Setting
 
 # systemd stops these along with a unit, and would not start them again by itself.
 DEPENDENTS = ("RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf", "PropagatesStopTo")
@@ -73,7 +75,7 @@ class Systemd(Action):
             affected += more
             more = [unit for unit in _related(more, *DEPENDENTS) if unit not in affected]
         if units:
-            job.remember([unit for unit, state in _up(affected).items() if state != "deactivating"])
+            job.save_for_undo([unit for unit, state in _up(affected).items() if state != "deactivating"])
             self._stop(job, units, affected)
         elif not absent:
             job.say("already stopped")

@@ -8,11 +8,13 @@ from contextlib import suppress
 from typing import Any
 
 from ....module_utils._spot.imds import Imds, ImdsError
-from ..aws import DENIED, AwsError, Client
-from ..job import Context, Failed, Job, Overrun
-from ..launch import Setting
-from ..values import ConfigError, Fields, duration, each, line
+from ..context import Context
+from ..errors import ConfigError, Failed, Overrun
+from ..system.aws import DENIED, AwsError, Client
+from ..values import Fields, duration, each, line
 from .base import Action, Finding
+from .job import Job
+from .spawn import Setting
 
 NOBODY = "i-00000000000000000"
 
@@ -108,7 +110,7 @@ class TargetGroup(Action):
             targets = [entry["Target"] for entry in entries if "draining" not in entry["TargetHealth"]["State"]]
             if targets:
                 job.sleep(0)
-                job.remember({"TargetGroupArn": arn, "Targets": targets})
+                job.save_for_undo({"TargetGroupArn": arn, "Targets": targets})
                 aws.call("deregister_targets", TargetGroupArn=arn, Targets=targets)
             elif job.context.drill and not entries:  # In a real drain, Auto Scaling may have been quicker.
                 raise Failed(f"this host is not in {_name(arn)}")

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ..job import Context, Job
-from ..launch import Setting
+from ..context import Context
 from ..values import Fields, duration, path, port
 from .base import Action, Finding
+from .job import Job
+from .spawn import Setting
 
 # ESTABLISHED, SYN_RECV, and FIN_WAIT1, in which the end of a reply is still on its way.
 BUSY = ("01", "03", "04")

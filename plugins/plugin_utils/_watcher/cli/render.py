@@ -1,0 +1,111 @@
+"""What the command line shows to people."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from ..actions.job import Record
+from ..system.log import printable
+
+WIDTH = 40
+MARKS = {"ok": "#", "failed": "!", "timed_out": "x", "skipped": "-"}
+
+
+def _bar(start: float, end: float, scale: float, mark: str) -> str:
+    first = min(max(int(start / scale * WIDTH), 0), WIDTH - 1)
+    last = min(max(math.ceil(end / scale * WIDTH), first + 1), WIDTH)
+    return f"|{' ' * first}{mark * (last - first)}{' ' * (WIDTH - last)}|"
+
+
+def _axis(indent: int, scale: float) -> str:
+    return f"{'':{indent}}0 s{f'{scale:.3g} s':>{WIDTH - 1}}"
+
+
+def _name_width(rows: list[Record]) -> int:
+    return max((len(row["name"]) for row in rows), default=0)
+
+
+def _trouble(hook: Record, prefix: str = "") -> Iterator[str]:
+    if hook["status"] != "ok":
+        yield f"{prefix}{hook['name']}: {hook['detail']}"
+        yield from (f"    {line}" for line in hook["output"].splitlines()[-5:])
+
+
+def report(report: Record) -> Iterator[str]:
+    hooks, spare = report["hooks"], report["seconds_to_spare"]
+    title = "DRILL of" if report["drill"] else "Drain for"
+    events = ", ".join(report["events"])
+    host = report["instance_id"] or "this host"
+    yield f"{title} {events} on {host}, started {report['started']}: {report['result']}"
+    width, scale = _name_width(hooks), max(report["duration"], 0.1)
+    if hooks:
+        yield ""
+        yield _axis(width + 3, scale)
+    for hook in sorted(hooks, key=lambda hook: math.inf if hook["start"] is None else hook["start"]):
+        start = hook["start"]
+        drawn = (
+            f"|{'':{WIDTH}}|" if start is None else _bar(start, start + hook["duration"], scale, MARKS[hook["status"]])
+        )
+        yield f"  {hook['name']:{width}} {drawn} {hook['duration']:5.1f} s  {hook['status'].replace('_', ' ')}"
+    yield ""
+    for hook in hooks:
+        yield from _trouble(hook)
+    margin = f"{spare:.1f} s to spare before" if spare >= 0 else f"{-spare:.1f} s PAST"
+    yield f"Took {report['duration']:.1f} s, with {margin} the deadline, {report['deadline']}."
+
+
+def drill(answer: Record) -> Iterator[str]:
+    yield from report(answer)
+    if answer["overtaken"]:
+        yield "A real event came, so the drill was not undone."
+    else:
+        yield from undo({**answer, "ok": all(hook["status"] == "ok" for hook in answer["undo"])})
+
+
+def undo(answer: Record) -> Iterator[str]:
+    for hook in answer["undo"]:
+        yield from [f"undid {hook['name']}"] if hook["status"] == "ok" else _trouble(hook, "could not undo ")
+    yield "The host is in service." if answer["ok"] else "The rest is not undone; see `spot-watcher status`."
+
+
+def trigger(answer: Record) -> Iterator[str]:
+    if answer["ignored"]:
+        yield f"Ignored the {answer['event']}: {answer['ignored']}."
+    elif answer["result"]:
+        yield f"Drained for {answer['event']}: {answer['result']}."
+    else:
+        yield f"Draining for {answer['event']}; the deadline is {answer['deadline']}."
+
+
+def status(status: Record) -> Iterator[str]:
+    since = f", blind since {status['blind_since']}" if status["blind_since"] else ""
+    yield f"{status['instance_id'] or 'this host'}: {status['state']}{since}"
+    yield from (f"  cannot see {name}: {error}" for name, error in status["blind"].items())
+    for notice in status["notices"]:
+        left = "" if notice["seconds_left"] is None else f" ({notice['seconds_left']} s from now)"
+        yield f"  notice: {notice['event']} {notice['time'] or ''}{left}".rstrip()
+    if drain := status["drain"]:
+        yield f"  {'DRILL of' if drain['drill'] else 'hooks for'} {drain['event']}, deadline {drain['deadline']}"
+        yield from (f"    {hook['status']:9} {hook['name']}" for hook in drain["hooks"])
+    yield from (f"  not undone: {name}" for name in status["not_undone"])
+
+
+def check(result: Record) -> Iterator[str]:
+    plans, windows = result["plans"], result["windows"]
+    alike = {event: [e for e in plans if (plans[e], windows[e]) == (plans[event], windows[event])] for event in plans}
+    for event in (event for event in plans if alike[event][0] == event):
+        yield f"Worst case for {', '.join(alike[event])}, if every hook hangs:"
+        width = _name_width(plans[event])
+        yield _axis(width + 3, windows[event])
+        for slot in plans[event]:
+            drawn = _bar(slot["start"], slot["limit"], windows[event], "#")
+            yield f"  {slot['name']:{width}} {drawn} {slot['start']:g} to {slot['limit']:g} s"
+        yield ""
+    for finding in result["findings"]:
+        yield ": ".join(filter(None, (finding["level"], finding["hook"], finding["message"])))
+    yield "Ready." if result["ok"] else "Not ready."
+
+
+def text(lines: Iterator[str]) -> str:
+    return "\n".join(map(printable, lines))

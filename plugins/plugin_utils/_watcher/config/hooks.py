@@ -1,0 +1,142 @@
+"""A hook: one action, and when and how it runs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
+
+from .. import values
+from ..actions.base import Action
+from ..actions.command import Command, Shell
+from ..actions.job import Job
+from ..actions.registry import ACTIONS
+from ..actions.spawn import Setting
+from ..errors import ConfigError, Failed
+from ..events import DEFAULT_EVENTS, event_name
+from ..values import Fields, within
+
+MAX_HOOKS = 250  # Each running hook takes two of the 1,024 open files that a service gets.
+MAX_NAME = 100
+RETRY_PAUSE = 1.0
+KEYS = ("name", *ACTIONS, "events", "after", "timeout", "reserve", "start_at_seconds_left", "retries")
+KEYS += ("user", "env", "chdir", "undo")
+
+
+class Hook(NamedTuple):
+    name: str
+    kind: str
+    action: Action
+    events: tuple[str, ...]
+    after: tuple[str, ...]
+    timeout: float | None
+    reserve: float
+    start_at_seconds_left: float | None
+    retries: int
+    setting: Setting
+    undo: Command | None
+    raw: dict[str, Any]  # as written, with `after` spelt out: a drain keeps its own copy of the plan
+
+    def perform(self, job: Job) -> None:
+        self._prepare(job)
+        for tries_left in reversed(range(self.retries + 1)):
+            try:
+                return self.action.run(job)
+            except Failed as error:
+                if not tries_left or job.seconds_left < 0.1:
+                    raise
+                job.say(f"{error}; trying again")
+                job.sleep(min(RETRY_PAUSE, job.seconds_left / (tries_left + 1)))
+        return None
+
+    def reverse(self, job: Job, facts: list[Any]) -> None:
+        self._prepare(job)
+        try:
+            if facts:
+                self.action.undo(job, facts)
+        finally:
+            if self.undo:
+                self.undo.run(job)
+
+    def _prepare(self, job: Job) -> None:
+        if not isinstance(self.action, Command):
+            job.began = True
+            os.environ.update(self.setting.env)  # This is the keeper's process, not the watcher's.
+
+
+def parse_hook(raw: Any, previous: Sequence[str] = ()) -> Hook:
+    fields = Fields(raw, KEYS)
+    name = fields.need("name", values.line)
+    if len(name) > MAX_NAME:
+        raise ConfigError(f"name: the longest is {MAX_NAME} characters")
+    kinds = [kind for kind in ACTIONS if kind in fields] or [kind for kind in ACTIONS if kind in raw]
+    if len(kinds) != 1:
+        raise ConfigError(
+            f"give exactly one action, not {' and '.join(kinds) or 'none'}; choose from {', '.join(ACTIONS)}"
+        )
+    setting = Setting(
+        fields.get("user", values.line, None),
+        fields.get("env", values.environment, {}),
+        fields.get("chdir", values.path, None),
+    )
+    with within(kinds[0]):
+        action = ACTIONS[kinds[0]](raw[kinds[0]], setting)
+    undo = fields.get("undo", lambda value: (Command if isinstance(value, list) else Shell)(value, setting), None)
+    if (setting.user or setting.chdir) and not isinstance(action, Command) and not undo:
+        raise ConfigError(f"user and chdir apply to command, shell and undo, not to {kinds[0]}")
+    after = fields.get("after", values.each(values.line), tuple(previous))
+    return Hook(
+        name=name,
+        kind=kinds[0],
+        action=action,
+        events=fields.get("events", _events, DEFAULT_EVENTS),
+        after=after,
+        timeout=fields.get("timeout", values.duration_from(0.1), None),
+        reserve=fields.get("reserve", values.duration, 5.0),
+        start_at_seconds_left=fields.get("start_at_seconds_left", values.duration, None),
+        retries=fields.get("retries", values.integer(0, 1000), 0),
+        setting=setting,
+        undo=undo,
+        raw={**raw, "after": list(after)},
+    )
+
+
+def _events(value: Any) -> tuple[str, ...]:
+    return values.each(event_name, least=1)(value.split(",") if isinstance(value, str) else value)
+
+
+def parse_hooks(value: Any) -> tuple[Hook, ...]:
+    written = values.items(value)
+    if len(written) > MAX_HOOKS:
+        raise ConfigError(f"there are {len(written)} hooks, and the most is {MAX_HOOKS}")
+    hooks: dict[str, Hook] = {}
+    previous: list[str] = []
+    for number, raw in enumerate(written, 1):
+        name = raw.get("name") if isinstance(raw, Mapping) else None
+        with within(f"hook {str(name)[:MAX_NAME]!r}" if isinstance(name, str) else f"hook {number}"):
+            hook = parse_hook(raw, previous)
+            if hook.name in hooks:
+                raise ConfigError("another hook has this name")
+        hooks[hook.name] = hook
+        previous = [hook.name]
+    for hook in hooks.values():
+        for name in hook.after:
+            if name not in hooks:
+                with within(f"hook {hook.name!r}: after"):
+                    raise values.unknown("hook", name, hooks)
+    try:
+        in_order(list(hooks.values()))
+    except CycleError as error:
+        cycle = " waits for ".join(map(repr, reversed(error.args[1])))
+        raise ConfigError(
+            f"the hooks form a cycle: {cycle} (with no `after`, a hook waits for the one above it)"
+        ) from None
+    return tuple(hooks.values())
+
+
+def in_order(hooks: Sequence[Hook]) -> list[Hook]:
+    """Each hook after all that it waits for."""
+    by_name = {hook.name: hook for hook in hooks}
+    order = TopologicalSorter({hook.name: hook.after for hook in hooks}).static_order()
+    return [by_name[name] for name in order if name in by_name]

@@ -1,0 +1,153 @@
+"""The watcher's settings. The role and the watcher both validate with `parse`."""
+
+from __future__ import annotations
+
+import errno
+import json
+import math
+import os
+import re
+from binascii import crc32
+from typing import Any, NamedTuple
+
+from ....module_utils._spot.imds import resolve_endpoint
+from ....module_utils._spot.notices import INTERRUPTIONS, STALE_SECONDS, WARNING_SECONDS
+from .. import values
+from ..errors import ConfigError
+from ..system import files
+from ..system.systemctl import unit_name
+from ..values import Fields
+from .hooks import Hook, parse_hooks
+from .targets import Target, parse_targets
+
+FORMAT = 1
+MAX_BYTES = 4 * 1024 * 1024
+
+
+class Config(NamedTuple):
+    hooks: tuple[Hook, ...] = ()
+    state_dir: str = "/var/lib/spot-watcher"
+    run_dir: str = ""
+    imds_endpoint: str | None = None
+    poll_interval: float = 0.4
+    deadline_margin: float = 5
+    scale_in_window: float = 120
+    maintenance_lead: float = 600
+    undo_after: float = STALE_SECONDS
+    lifecycle_hook: str | None = None
+    notify: tuple[Target, ...] = ()
+    listen: tuple[str, int] | None = None
+    environment: dict[str, str] = {}  # noqa: RUF012
+    drained_units: tuple[str, ...] = ()
+    checksum: int = 0  # of the file, to tell whether the running watcher has read it
+
+    @property
+    def units(self) -> list[str]:
+        return sorted({*self.drained_units, *(unit for hook in self.hooks for unit in hook.action.units)})
+
+    @property
+    def needs_aws(self) -> bool:
+        by_hooks = any(hook.action.needs_aws for hook in self.hooks)
+        return by_hooks or bool(self.lifecycle_hook) or any(target.bus for target in self.notify)
+
+    @property
+    def stop_timeout(self) -> int:
+        """Long enough for the longest drain, and for its report to go out."""
+        return math.ceil(max(self.seconds_for(event) for event in ("terminate", "scale_in", *self.listed))) + 30
+
+    @property
+    def listed(self) -> set[str]:
+        """The events that some hook runs on."""
+        return {event for hook in self.hooks for event in hook.events}
+
+    def seconds_for(self, event: str) -> float:
+        """The most time that `event` gives until its deadline."""
+        if event in INTERRUPTIONS:
+            return WARNING_SECONDS
+        return self.maintenance_lead if event == "maintenance" else self.scale_in_window
+
+
+def _imds_endpoint(value: Any) -> str:
+    try:
+        resolve_endpoint(values.line(value))
+    except ValueError as error:
+        raise ConfigError(str(error)) from None
+    return values.line(value)
+
+
+def _listen(value: Any) -> tuple[str, int]:
+    found = re.fullmatch(r"(?:(?:\[([\da-fA-F:.]+)\]|([\w.-]*)|\*):)?(\d+)", values.line(value), re.ASCII)
+    if not found:
+        raise ConfigError("expected HOST:PORT, such as 0.0.0.0:9120 or [::]:9120")
+    return found[1] or found[2] or "0.0.0.0", values.port(found[3])
+
+
+def _poll_interval(value: Any) -> float:
+    if values.duration(value) > 60:
+        raise ConfigError("more than 60 s could miss a notice altogether")
+    return values.duration_from(0.05)(value)
+
+
+READERS: dict[str, Any] = {
+    "state_dir": values.path,
+    "run_dir": values.path,
+    "imds_endpoint": _imds_endpoint,
+    "poll_interval": _poll_interval,
+    "deadline_margin": values.duration,
+    "scale_in_window": values.duration_from(1),
+    "maintenance_lead": values.duration_from(1),
+    "undo_after": values.duration_from(1),
+    "lifecycle_hook": values.line,
+    "notify": parse_targets,
+    "listen": _listen,
+    "environment": values.environment,
+    "drained_units": values.each(unit_name),
+}
+
+
+def parse(raw: Any) -> Config:
+    fields = Fields(raw, ["hooks", *READERS, "format"])
+    if fields.get("format", values.integer(1, 1000), FORMAT) != FORMAT:
+        raise ConfigError(f"format: this release reads format {FORMAT} only; upgrade it")
+    given = {key: fields.need(key, read) for key, read in READERS.items() if raw.get(key) not in (None, "")}
+    config = Config(hooks=parse_hooks(raw.get("hooks")), **given)
+    for hook in config.hooks:
+        if hook.kind == "autoscaling" and {"rebalance", "maintenance"} & set(hook.events) and not config.lifecycle_hook:
+            raise ConfigError(
+                f"hook {hook.name!r}: replacing a host that EC2 is not terminating needs lifecycle_hook, "
+                "or the group would end it with no drain"
+            )
+    return config._replace(run_dir=config.run_dir or os.path.join(config.state_dir, "run"))
+
+
+def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in result:
+            raise ConfigError(f"the key {key!r} is given twice")
+        result[key] = value
+    return result
+
+
+def load(path: str, to_run: bool = False) -> Config:
+    """Read the file. `to_run` its hooks, only we or root may control it, and its `environment` becomes ours."""
+    with values.within(path):
+        try:
+            data = files.read(path, MAX_BYTES + 1, trusted=to_run)
+        except OSError as error:
+            hint = "; run this as root" if error.errno == errno.EACCES else ""
+            raise ConfigError(f"{error.strerror or error}{hint}") from None
+        if len(data) > MAX_BYTES:
+            raise ConfigError(f"the file is larger than {MAX_BYTES >> 20} MiB")
+        try:
+            raw = json.loads(data, object_pairs_hook=_no_repeats)
+        except (ValueError, RecursionError) as error:
+            raise ConfigError(f"not valid JSON: {error}") from None
+        config = parse(raw)
+        if to_run:
+            os.environ.update(config.environment)
+            try:
+                resolve_endpoint(config.imds_endpoint)
+            except ValueError as error:
+                raise ConfigError(f"in the environment, {error}") from None
+    return config._replace(checksum=crc32(data))

@@ -1,0 +1,189 @@
+"""Polls IMDS. Each item has its own thread and token, so that one bad source never delays another."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Generic, NamedTuple, Optional, TypeVar
+
+from ....module_utils._spot import notices
+from ....module_utils._spot.imds import Imds, ImdsError, http_time
+from ....module_utils._spot.notices import Notice
+from ..config.settings import Config
+from ..system import clock
+from ..system.log import WARNING, log
+
+T = TypeVar("T")
+
+BLIND_INTERVAL = 5.0  # A source that is polled rarely still finds out soon that it can see again.
+MAX_BACKOFF_SECONDS = 4.0
+PATIENT_TIMEOUT = 10.0
+
+
+class Date(NamedTuple):
+    header: str
+    at: float
+
+
+class Look(Generic[T]):
+    """One good answer, and when it was asked for."""
+
+    def __init__(self, value: T, at: float) -> None:
+        self.value = value
+        self.at = at
+
+    @property
+    def age(self) -> float:
+        return clock.now() - self.at
+
+
+class Source(Generic[T]):
+    longest_pause = 15.0
+
+    def __init__(self, name: str, imds: Imds, read: Callable[[Imds], T], interval: float, once: bool = False) -> None:
+        self.name = name
+        self.imds = imds
+        self.read = read
+        self.interval = interval
+        self.once = once
+        self.wake: Callable[[], None] = lambda: None
+        self.prepare: Callable[[], None] = lambda: None  # runs before news is passed on
+        self.look: Look[T] | None = None  # the latest; it stays while the source is blind
+        self.date = Date("", 0)
+        self.error = ""
+        self.blind_at: float | None = None
+        self.tried = threading.Event()
+        self.beat = time.monotonic()
+        self._blind_before = 0.0
+        self._backoff = 0.0
+        self._complained = False
+        self._complain_at = 0.0
+
+    @property
+    def blind_seconds(self) -> float:
+        since = self.blind_at
+        return self._blind_before + (0 if since is None else clock.now() - since)
+
+    def poll_for_ever(self) -> None:
+        while not (self.once and self.look):
+            self.beat = time.monotonic()
+            pause = self.poll()
+            self.tried.set()
+            time.sleep(max(self.beat + pause - time.monotonic(), 0))
+        self._recovered()
+
+    def poll(self) -> float:
+        """Look once. Returns the time from the start of this look to the next."""
+        at, requests = clock.now(), self.imds.requests
+        try:
+            self.saw(Look(self.read(self.imds), at))
+        except Exception as error:  # Whatever IMDS sends, the watching goes on.
+            self.failed(error if isinstance(error, ImdsError) else ImdsError(repr(error)), at)
+        else:
+            self.date, self._backoff = Date(self.imds.date, at), 0
+            self._recovered()
+        # A look that took a new token or the legacy item must not raise the rate of requests.
+        interval = min(self.interval, BLIND_INTERVAL) if self.error else self.interval
+        paced = min(interval * (self.imds.requests - requests), max(interval, self.longest_pause))
+        return max(paced, self._backoff)
+
+    def saw(self, look: Look[T]) -> None:
+        changed = self.look is None or self.look.value != look.value
+        if changed and look.value:
+            self.prepare()
+        self.look = look
+        if changed:
+            self.wake()
+
+    def failed(self, error: ImdsError, at: float) -> None:
+        slower = max(self._backoff * 2, self.interval * 2, error.retry_after)
+        self._backoff = min(slower, MAX_BACKOFF_SECONDS) if error.status == 429 else 0
+        self.error = str(error)
+        self.blind_at = at if self.blind_at is None else self.blind_at
+        if at >= self._complain_at + (3600 if self._complained else 0):
+            lasted = f" for {at - self.blind_at:.0f} s" if at > self.blind_at else ""
+            log(f"blind to {self.name}{lasted}, still trying: {error}", WARNING)
+            self._complained, self._complain_at = True, at + 60
+
+    def _recovered(self) -> None:
+        if self.blind_at is not None:
+            if self._complained:
+                log(f"seeing {self.name} again after {clock.now() - self.blind_at:.0f} s")
+            self._blind_before, self.blind_at, self.error, self._complained = self.blind_seconds, None, "", False
+
+
+class Interruptions(Source[Optional[Notice]]):
+    """A short time limit gets past a hung request quickly. A second, patient request gets past an IMDS that is slow."""
+
+    longest_pause = 1.2
+
+    def __init__(self, endpoint: str | None, interval: float, stale_after: float) -> None:
+        super().__init__("interruptions", Imds(endpoint), lambda i: notices.read_interruption(i, stale_after), interval)
+        self._stale_after = stale_after
+        self._slow_imds = Imds(endpoint, PATIENT_TIMEOUT)
+        self._patient = threading.Lock()
+
+    def failed(self, error: ImdsError, at: float) -> None:
+        super().failed(error, at)
+        if clock.now() - at >= self.imds.timeout and self._patient.acquire(blocking=False):
+            try:
+                threading.Thread(target=self._ask_patiently, daemon=True).start()
+            except RuntimeError:
+                self._patient.release()
+
+    def _ask_patiently(self) -> None:
+        try:
+            for read in (self.read, notices.read_termination_time):
+                with suppress(ImdsError):
+                    at, notice = clock.now(), read(self._slow_imds)
+                    if notice and not notice.is_stale(self._stale_after) and self.blind_at is not None:
+                        self.saw(Look(notice, at))
+                    return
+        finally:
+            self._patient.release()
+
+
+class Sources:
+    def __init__(self, config: Config) -> None:
+        def source(name: str, read: Callable[[Imds], T], interval: float, once: bool = False) -> Source[T]:
+            return Source(name, Imds(config.imds_endpoint, timeout=4), read, interval, once)
+
+        def pace(event: str, polls: float) -> float:
+            # With no hook to run, an event is wanted only for the log, the status and the metrics.
+            return config.poll_interval * (polls if event in config.listed else 100)
+
+        self.spot = Interruptions(config.imds_endpoint, config.poll_interval, config.undo_after)
+        self.identity = source("identity", notices.read_identity, 2, once=True)
+        self.lifecycle = source("scale_in", notices.read_lifecycle_state, 5 * config.poll_interval)
+        self.rebalance = source("rebalance", notices.read_rebalance, pace("rebalance", 12.5))
+        self.maintenance = source("maintenance", notices.read_maintenance, pace("maintenance", 25))
+        self.polled = (self.spot, self.lifecycle, self.rebalance, self.maintenance)
+        self.all = (*self.polled, self.identity)
+
+    def start(self, wake: Callable[[], None]) -> None:
+        """Returns when each has had a first try, or after half a second."""
+        for source in self.all:
+            source.wake = wake
+            threading.Thread(target=source.poll_for_ever, daemon=True).start()
+        until = time.monotonic() + 0.5
+        for source in self.all:
+            source.tried.wait(max(until - time.monotonic(), 0))
+        for source in self.polled:
+            source.prepare = self._hurry_identity
+
+    def _hurry_identity(self) -> None:
+        """After a blind start a notice can be seen before the instance id, which hooks need. Ask, but briefly."""
+        if not self.identity.look:
+            with suppress(ImdsError):
+                self.identity.saw(Look(notices.read_identity(Imds(self.spot.imds.endpoint, 0.25)), clock.now()))
+
+    def stuck(self) -> bool:
+        return time.monotonic() > self.spot.beat + self.spot.interval + 15
+
+    def wall(self) -> float:
+        """Now, on AWS's clock. The host's own may be wrong by hours."""
+        latest = max((source.date for source in self.all), key=lambda date: date.at)
+        then = http_time(latest.header)
+        return time.time() if then is None else then + clock.now() - latest.at

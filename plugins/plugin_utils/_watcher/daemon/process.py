@@ -1,0 +1,138 @@
+"""The watcher's process: its lock, its signals, systemd's watchdog and the one loop that waits for everything."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import select
+import signal
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from ..actions.job import Record
+from ..config.settings import Config
+from ..errors import Failed
+from ..execution import supervisor
+from ..system import files
+from ..system.log import WARNING, log
+from . import control_socket, status
+from .engine import Engine
+from .imds_poller import Sources
+from .server import Server
+
+
+class AlreadyRunning(Failed):
+    """Another watcher holds the lock."""
+
+
+class Watcher:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.sources = Sources(config)
+        self.engine = Engine(config, self.sources)
+        self.servers = [
+            Server(config.run_dir, partial(control_socket.listen, config.run_dir), b"\n", self.engine.desk.receive)
+        ]
+        self.stopping = False
+        self._bell, self._ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        self._fed_at = 0.0
+
+    def run(self) -> None:
+        """Watch until SIGTERM, and then until no drain would be cut short."""
+        config = self.config
+        self._start()
+        if config.listen:
+            host, port = config.listen
+            bind = partial(status.listen, host, port)
+            self.servers.append(Server(f"{host}:{port}", bind, b"\n\n", self.engine.status.serve_http))
+        for server in self.servers:
+            server.tidy()
+        log(f"watching {self.sources.spot.imds.endpoint} every {config.poll_interval:g} s; hooks: {len(config.hooks)}")
+        _tell_systemd(b"READY=1")
+        self._loop(lambda: self.stopping)
+
+    def stand_in(self, request: Record) -> Record:
+        """Carry out one request when no watcher is running."""
+        self._start()
+        self.engine.director.look_around()
+        self.engine.news.step()
+        promise = self.engine.desk.handle(request)
+        self._loop(lambda: promise() is not None)
+        return promise() or {}
+
+    def _start(self) -> None:
+        self._lock()
+        signal.set_wakeup_fd(self._ring, warn_on_full_buffer=False)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD):
+            signal.signal(number, self._signalled)
+        self.engine.runner.recover()
+        self.sources.start(self._wake)
+
+    def _signalled(self, number: int, frame: object) -> None:
+        self.stopping = self.stopping or number in (signal.SIGTERM, signal.SIGINT)
+
+    def _wake(self) -> None:
+        with suppress(BlockingIOError):
+            os.write(self._ring, b"!")
+
+    def _lock(self) -> None:
+        try:
+            with suppress(OSError):  # Writing the state reports this.
+                files.make_folder(self.config.state_dir, 0o755)
+            files.make_folder(self.config.run_dir, 0o700)
+            lock = os.open(os.path.join(self.config.run_dir, "lock"), os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+        except OSError as error:
+            log(
+                f"going on with no lock and no control socket: {self.config.run_dir}: {error.strerror or error}",
+                WARNING,
+            )
+            self.servers.clear()
+            return
+        for _attempt in range(20):  # A keeper that a dead watcher has just forked shares the lock for a moment.
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return
+            time.sleep(0.05)
+        raise AlreadyRunning(f"another watcher is running with {self.config.run_dir}")
+
+    def _loop(self, done: Callable[[], bool]) -> None:
+        said = False
+        while True:
+            wait = self.engine.step()
+            if done() and not self.engine.busy():
+                return
+            if self.stopping and not said:
+                log("asked to stop, and finishing the work in hand first")
+                said = True
+            if time.monotonic() > self._fed_at + 1 and not self.sources.stuck():
+                self._fed_at = time.monotonic()
+                _tell_systemd(b"WATCHDOG=1")
+            self._wait(wait)
+            supervisor.reap()
+
+    def _wait(self, seconds: float) -> None:
+        readers: dict[Any, Callable[[], object]] = {self._bell: partial(os.read, self._bell, 4096)}
+        for owner in (self.engine.runner, self.engine.errands):
+            readers.update({each: partial(owner.collect, each) for each in owner.keepers})
+        writers = []
+        for server in self.servers:
+            server.tidy()
+            readers.update({caller: partial(server.receive, caller) for caller in server.callers})
+            writers += [caller for caller in server.callers if caller.unsent]
+            if server.listener:
+                readers[server.listener] = server.accept
+        readable, writable, _failed = select.select(list(readers), writers, [], seconds)
+        for each in readable:
+            readers[each]()
+        for caller in writable:
+            caller.send()
+
+
+def _tell_systemd(message: bytes) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sock:
+            sock.sendto(message, socket.MSG_DONTWAIT, f"\0{address[1:]}" if address[0] == "@" else address)

@@ -1,0 +1,101 @@
+"""What ansible-doc and docs/modules.md say, held to what the modules do."""
+
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from plugins.module_utils._spot.status_codes import CAUSES, PHASES
+from plugins.modules import spot_notice_info, spot_status_info
+from plugins.plugin_utils._watcher.cli.simulator import Simulator
+from tests.support.ec2 import Ec2, spot_request
+from tests.support.ec2_plays import notice, run_play, run_tasks, status
+from tests.support.host import TOP
+
+pytestmark = pytest.mark.xdist_group("module-documentation")
+MODULES = {"spotdrain.ec2.spot_status_info": spot_status_info, "spotdrain.ec2.spot_notice_info": spot_notice_info}
+MANUAL = (TOP / "docs/modules.md").read_text()
+
+
+@pytest.fixture(scope="module")
+def docs():
+    command = ["ansible-doc", "--json", *MODULES]
+    return json.loads(subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout)
+
+
+@pytest.fixture
+def ec2():
+    requests = [spot_request(1), spot_request(2, "marked-for-termination")]
+    requests += [spot_request(number, "price-too-low", "open", tags={"Fleet": "render"}) for number in (3, 4)]
+    with Ec2(requests) as server:
+        yield server
+
+
+@pytest.fixture
+def doomed():
+    with Simulator() as server:
+        for event in ("terminate", "rebalance", "maintenance"):
+            server.raise_event(event)
+        yield server
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_the_documented_options_are_the_real_ones(docs, name):
+    def shape(options):
+        keys = ("type", "elements", "default", "aliases")
+        return {
+            option: ([spec.get(key) for key in keys], sorted(spec.get("choices", ())))
+            for option, spec in options.items()
+        }
+
+    assert shape(docs[name]["doc"]["options"]) == shape(MODULES[name].ARGUMENTS)
+
+
+def assert_documented(documented, actual):
+    assert set(documented) == set(actual) - {"changed", "failed"}
+    for key, spec in documented.items():
+        value = actual[key]
+        assert value is None or type(value).__name__ == spec["type"], key
+        assert value is None or value in spec.get("choices", [value]), key
+        if "contains" in spec:
+            assert_documented(spec["contains"], value[0] if spec["type"] == "list" else value)
+
+
+def test_the_documented_results_are_the_real_ones(docs, tmp_path, ec2, doomed):
+    results = run_tasks(tmp_path, {"status": status(ec2.endpoint), "notice": notice(doomed.endpoint)})
+    returns = docs["spotdrain.ec2.spot_status_info"]["return"]
+    assert_documented(returns, results["status"])
+    assert_documented(docs["spotdrain.ec2.spot_notice_info"]["return"], results["notice"])
+    assert returns["requests"]["contains"]["phase"]["choices"] == list(PHASES)
+    assert set(returns["requests"]["contains"]["cause"]["choices"]) == set(CAUSES)
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_the_manual_names_every_option_and_result(docs, name):
+    names = [*docs[name]["doc"]["options"], *docs[name]["return"]]
+    names += [key for spec in docs[name]["return"].values() for key in spec.get("contains", ())]
+    assert [name for name in names if f"`{name}`" not in MANUAL] == []
+
+
+@pytest.mark.parametrize("source", [*MODULES, "manual"])
+def test_the_examples_run_and_leave_the_doomed_host_out(docs, source, tmp_path, ec2, doomed):
+    text = docs[source]["examples"] if source in docs else "".join(re.findall(r"```yaml\n(.*?)```", MANUAL, re.S))
+    tasks = [*yaml.safe_load(text), {"ansible.builtin.debug": {"msg": "deploying to {{ inventory_hostname }}"}}]
+    with Simulator() as safe:
+        safe.raise_event("rebalance")
+        hosts = {
+            "safe": {"instance_id": ec2.requests[0]["instance"], "imds": safe.endpoint},
+            "doomed": {"instance_id": ec2.requests[1]["instance"], "imds": doomed.endpoint},
+        }
+        inventory = tmp_path / "hosts.json"
+        inventory.write_text(json.dumps({"all": {"hosts": hosts}}))
+        play = {
+            "vars": {"request_id": ec2.requests[0]["id"]},
+            "module_defaults": {**status(ec2.endpoint), **notice("{{ imds }}")},
+            "tasks": tasks,
+        }
+        output = run_play(tmp_path, play, hosts=inventory)
+    assert re.findall(r"deploying to (\w+)", output) == ["safe"]
+    assert ("2 x price-too-low: The Spot price is above" in output) == ("short of capacity" in text)
