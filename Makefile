@@ -23,6 +23,7 @@ bench: setup
 
 soak: setup
 	$(RUN) python -m tests.benchmarks.soak
+	$(RUN) python -m tests.benchmarks.promise
 
 setup: $(PROGRAMS) .venv/.dev $(COLLECTION)
 

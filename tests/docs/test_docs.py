@@ -10,10 +10,12 @@ from plugins.plugin_utils._watcher import values
 from plugins.plugin_utils._watcher.actions.registry import ACTIONS
 from plugins.plugin_utils._watcher.cli import main
 from plugins.plugin_utils._watcher.config import hooks, settings
+from plugins.plugin_utils._watcher.core.machine import Phase
 from plugins.plugin_utils._watcher.errors import ConfigError
 from plugins.plugin_utils._watcher.events import EVENTS
 from tests.support.host import TOP
 from tests.support.world import World
+from tools import state_diagram
 
 PAGES = [TOP / "README.md", TOP / "CONTRIBUTING.md", *sorted(TOP.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -110,9 +112,14 @@ def test_files_and_metrics():
     with World("a") as world:
         world.announce("terminate", then=5)
         notice = json.loads((world.folder / "notice.json").read_text())
-        report, metrics = world.engine.announcer.last_report, world.engine.status.metrics()
+        report, metrics = world.reports[-1], world.engine.status.metrics()
     assert json.loads(blocks(TOP / "docs/reference.md", "json")[0]).keys() == notice.keys()
     rows = table("reference.md", "Reports")
     assert set(rows) == report.keys() - notice.keys()
     assert all(f"`{key}`" in rows["hooks"][0] for key in report["hooks"][0])
     assert set(table("operations.md", "Metrics")) == set(re.findall(r"# TYPE spot_watcher_(\w+)", metrics))
+
+
+def test_the_state_diagram_and_the_phases_are_the_machines():
+    assert state_diagram.PAGE.read_text() == state_diagram.page(), "run `make diagram`"
+    assert set(table("how-it-works.md", "Phases")) == {phase.value for phase in Phase}

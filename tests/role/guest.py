@@ -39,9 +39,9 @@ class Guest:
     def watcher_pid(self):
         return int(self.unit("spot-watcher", "MainPID"))
 
-    def use_hooks(self, *hooks):
+    def use_hooks(self, *hooks, **settings):
         """Change the plan by hand, which is much quicker than running the role."""
-        self.write(CONFIG, json.dumps({**json.loads(self.host.file(CONFIG).content), "hooks": hooks}))
+        self.write(CONFIG, json.dumps({**json.loads(self.host.file(CONFIG).content), "hooks": hooks, **settings}))
         self.sh("systemctl restart spot-watcher")
         self.await_state("watching")
 

@@ -23,6 +23,13 @@ def build_program(path, python=OLDEST_PYTHON):
     return path
 
 
+def released_program(path, python=OLDEST_PYTHON):
+    """The watcher of release 1.0.0."""
+    path.write_bytes(f"#!{python} -ISXutf8\n".encode() + (TOP / "tests/released/spot-watcher-1.0.0.zip").read_bytes())
+    path.chmod(0o755)
+    return path
+
+
 def until(condition, seconds=60):
     """Wait for `condition` to give something true, and return that. The limit is there to end a hang."""
     give_up_at = time.monotonic() + seconds

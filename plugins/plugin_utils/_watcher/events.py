@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from ...module_utils._spot.notices import INTERRUPTIONS, Notice
+from ...module_utils._spot.notices import INTERRUPTIONS
 from .values import choice
 
 DEFAULT_EVENTS = (*INTERRUPTIONS, "scale_in")
@@ -12,15 +10,3 @@ DEFAULT_EVENTS = (*INTERRUPTIONS, "scale_in")
 EVENTS = (*DEFAULT_EVENTS, "maintenance", "shutdown", "rebalance")
 
 event_name = choice("event", EVENTS)
-
-
-class Event(NamedTuple):
-    name: str
-    source: str  # imds, trigger or drill
-    seconds_left: float  # from now until its deadline
-    wall: float  # now, on AWS's clock
-
-
-def notice_key(notice: Notice) -> str:
-    """What makes two sightings the same notice."""
-    return f"{notice.action} {notice.time}"

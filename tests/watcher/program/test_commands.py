@@ -72,7 +72,7 @@ def test_a_drill_is_refused_when_it_would_prove_nothing_or_do_harm(host):
     host.start()
     assert "no hook runs on rebalance" in host.run("drill", "--event", "rebalance").stderr
     host.drain()
-    assert "in a drain" in host.run("drill").stderr
+    assert "phase is drained" in host.run("drill").stderr
     assert host.marks == ["a"]
 
 

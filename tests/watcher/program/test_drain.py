@@ -137,14 +137,14 @@ def test_the_legacy_time_is_the_fallback(host):
 
 
 def test_a_stale_notice_at_start_up_is_ignored_but_one_that_appears_drains(host):
-    host.imds.raise_event("stop", -700)
-    host.watch(host.hook("a"))
+    host.imds.raise_event("stop", -30)
+    host.watch(host.hook("a"), undo_after=10)
     host.logged("ignoring a stale stop notice")
     host.polled()
     assert host.marks == []
     host.imds.clear()
     host.polled()
-    host.drain("stop", -5000)
+    host.drain("stop", -20)
     host.polled()
     assert host.marks == ["a"]
 

@@ -33,7 +33,7 @@ def test_a_hook_outlives_a_crash_and_runs_once(host, ends):
     if ends == "while the watcher is down":
         host.open("b")
         until(lambda: not alive(keeper))
-    host.imds.raise_event("terminate", 120)
+    host.imds.fail("500", "spot/")  # so the deadline can only come from the journal
     host.start()
     host.open("b")
     assert (host.report()["result"], host.report()["deadline"]) == ("ok", deadline)

@@ -50,6 +50,7 @@ def test_the_promise_holds(seed):
         hooks = {hook.name: hook for hook in world.config.hooks}
         world.fails = {name for name in hooks if rng.random() < 0.2}
         if rng.random() < 0.3:
+            world.poller.refresh()
             world.announce("rebalance", then=rng.choice([0, 1, 200]))
         events = rng.sample(LEAVING, rng.randint(1, 3))
         joined, ends = {}, []
@@ -57,6 +58,7 @@ def test_the_promise_holds(seed):
             seconds = rng.choice([0, 30, 120])
             world.tick(0.01)
             announced = world.wall
+            world.poller.refresh()  # so that the events are heard in this order
             world.announce(event, seconds)
             if event != "maintenance" or event in world.config.listed:
                 seconds = world.config.scale_in_window if event == "scale_in" else seconds

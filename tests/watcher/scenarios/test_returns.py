@@ -1,7 +1,5 @@
 """When a host counts as back, and when it must not."""
 
-import json
-
 import pytest
 
 from tests.support.world import World
@@ -52,7 +50,7 @@ def test_hibernation_in_the_middle_of_a_hook_abandons_the_rest():
         world.hibernate(3600)
         world.run(30)
         assert world.ran == UNDONE
-        assert world.engine.announcer.last_report["result"] == "abandoned"
+        assert world.reports[-1]["result"] == "abandoned"
         world.announce("hibernate", seconds=0, then=2)  # IMDS never said "no notice" in between
         assert world.ran[4:6] == DRAINED
 
@@ -103,7 +101,7 @@ def test_a_host_that_auto_scaling_is_terminating_is_never_put_back():
 
 def test_a_hook_that_joins_after_the_window_has_closed_gets_its_turn():
     with World("a", {"name": "spot", "events": "terminate"}) as world:
-        world.announce("scale_in", then=1000)
+        world.announce("scale_in", then=118)
         world.announce("terminate", then=10)
         assert [(entry.name, entry.status) for entry in world.history] == [("a", "ok"), ("spot", "ok")]
 
@@ -149,11 +147,11 @@ def test_maintenance_that_never_comes_is_undone_when_its_window_closes():
 
 def test_maintenance_that_vanishes_for_a_moment_drains_again():
     with World(MAINTENANCE) as world:
-        world.announce("maintenance", seconds=500, then=10)
+        world.announce("maintenance", seconds=500, then=12)
         listed = world.imds.items.pop("events/maintenance/scheduled")
-        world.run(10)
+        world.run(12)
         world.imds.items["events/maintenance/scheduled"] = listed
-        world.run(10)
+        world.run(12)
         assert world.ran == ["m", "undo m", "m"]
 
 
@@ -178,12 +176,9 @@ def test_a_rebalance_hook_that_is_running_leaves_room_for_its_second_turn():
 
 def test_a_shutdown_drains_only_if_a_hook_lists_it_and_is_undone_at_boot():
     with World("a") as world:
-        assert world.ask(command="shutdown")()["ignored"]
+        assert world.shut_down()["ignored"]
     with World("a", {"name": "s", "events": "shutdown"}) as world:
-        answer = world.ask(command="shutdown")
-        assert answer() is None
-        world.run(5)
-        assert answer()["result"] == "ok"
+        assert world.shut_down()["result"] == "ok"
         world.reboot(off_for=30)
         world.run(5)
         assert world.ran == ["s", "undo s"]
@@ -191,12 +186,11 @@ def test_a_shutdown_drains_only_if_a_hook_lists_it_and_is_undone_at_boot():
 
 def test_a_drill_cut_short_by_a_shutdown_is_undone_at_boot_and_not_before():
     with World("a", "b", takes={"b": 50}) as world:
-        world.engine.desk.end_unattended_drill = lambda: None
-        world.ask(command="drill", event="stop", window=None)
+        world.drill("stop")
         world.run(5)
         world.ask(command="shutdown")
         world.run(100)
-        assert (world.ran, world.engine.busy()) == (DRAINED, False)
+        assert (world.ran, world.engine.busy) == (DRAINED, False)
         world.reboot(off_for=30)
         world.run(5)
         assert world.ran == UNDONE
@@ -217,7 +211,7 @@ def test_the_notice_behind_a_trigger_starts_nothing_when_imds_comes_back_late():
     with World("a", "b") as world:
         world.imds.blind = True
         world.announce("terminate")
-        world.ask(command="trigger", event="terminate", issued_at=world.wall - 3, wait=False)
+        world.trigger("terminate", world.wall - 3)
         world.run(800)
         world.imds.blind = False
         world.run(100)
@@ -230,14 +224,14 @@ def test_a_trigger_that_was_delayed_past_a_return_is_ignored(away):
         issued_at = world.wall
         getattr(world, away)(300)
         world.run(5)
-        assert world.ask(command="trigger", event="stop", issued_at=issued_at, wait=False)()["ignored"]
+        assert world.trigger("stop", issued_at)["ignored"]
 
 
-def test_the_hosts_clock_may_be_stepped_in_mid_drain(monkeypatch):
+def test_the_hosts_clock_may_be_stepped_in_mid_drain():
     with World("a", "b", takes={"a": 1000}) as world:
         world.announce("terminate", then=20)
         world.imds.blind = True
-        monkeypatch.setattr("time.time", lambda: world.wall + 5 * 3600)
+        world.clock_error = 5 * 3600
         world.start()
         world.run(200)
         assert [round(entry.end - world.history[0].start) for entry in world.history] == [110, 111]
@@ -245,13 +239,11 @@ def test_the_hosts_clock_may_be_stepped_in_mid_drain(monkeypatch):
 
 def test_old_reports_are_pruned_and_drills_never_push_out_a_real_one():
     with World("a") as world:
-        world.engine.desk.end_unattended_drill = lambda: None
         world.announce("stop", then=800)
         for _ in range(25):
-            world.ask(command="drill", event="stop", window=None)
+            world.drill("stop")
             world.run(5)
-        reports = [json.loads(path.read_text()) for path in sorted(world.folder.glob("reports/*"))]
-        assert [report["drill"] for report in reports] == [False] + [True] * 20
+        assert [report["drill"] for report in world.reports] == [False] + [True] * 20
 
 
 def test_an_outage_of_hours_writes_a_few_lines_and_the_waiting_notice_drains(capfd):
@@ -261,5 +253,5 @@ def test_an_outage_of_hours_writes_a_few_lines_and_the_waiting_notice_drains(cap
         world.announce("stop", then=30)
         assert (world.ran, capfd.readouterr().err.count("blind to interruptions")) == ([], 3)
         world.imds.blind = False
-        world.run(0)
+        world.run(0.4)
         assert world.ran == ["a"]

@@ -18,6 +18,7 @@ class Finding(NamedTuple):
 class Action:
     units: tuple[str, ...] = ()  # at shutdown, these must keep running until the drain has ended
     needs_aws = False
+    reversed_by_boot = False  # whether it has a `restore`
     seconds = 0.0  # how long it takes at the least
 
     def __init__(self, raw: Any, setting: Setting) -> None:
@@ -31,5 +32,8 @@ class Action:
         """Do it, or raise Failed or Skipped. Wait with `job.sleep`. It may be run again, after a failure or a crash."""
         raise NotImplementedError
 
-    def undo(self, job: Job, facts: list[Any]) -> None:
+    def undo(self, job: Job, undo_data: list[Any]) -> None:
         """Reverse what `run` passed to `job.save_for_undo`."""
+
+    def restore(self, job: Job, undo_data: list[Any]) -> None:
+        """Do again whatever a boot has reversed, on a host that is still leaving."""

@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import ConfigError, Failed
+from ..system import clock
 from ..system.http_client import Endpoint
-from ..values import Fields, each, integer, line, text
+from ..values import MAX_SECONDS, Fields, each, integer, line, text
 from .base import Action
 from .job import Job
 from .spawn import Setting
@@ -32,8 +33,10 @@ class Http(Action):
         self.statuses = fields.get("status", each(integer(100, 599), least=1), range(200, 300))
 
     def run(self, job: Job) -> None:
+        # The window's limit can move, so only the hook's own timeout is given to the socket.
+        timeout = min(max(job.timeout_at - clock.now(), 0) + 0.1, MAX_SECONDS)
         try:
-            answer = self.endpoint.send(self.method, self.body, self.content_type, job.seconds_left + 0.1)
+            answer = self.endpoint.send(self.method, self.body, self.content_type, timeout)
         except Failed:
             job.sleep(0)
             raise

@@ -54,6 +54,8 @@ def _stop_now(units: Sequence[str]) -> None:
 
 
 class Systemd(Action):
+    reversed_by_boot = True
+
     def __init__(self, raw: Any, setting: Setting) -> None:
         self.units = Fields(raw, ["stop"]).need("stop", each(unit_name, least=1))
 
@@ -115,8 +117,13 @@ class Systemd(Action):
             time.sleep(0.3)
             up = list(_up(up))
 
-    def undo(self, job: Job, facts: list[Any]) -> None:
-        units = list(dict.fromkeys(unit for fact in facts for unit in fact))
+    def restore(self, job: Job, undo_data: list[Any]) -> None:
+        units = list(_up(list(dict.fromkeys(unit for stopped in undo_data for unit in stopped))))
+        if units:
+            self._stop(job, units, units)
+
+    def undo(self, job: Job, undo_data: list[Any]) -> None:
+        units = list(dict.fromkeys(unit for stopped in undo_data for unit in stopped))
         gone = missing(units)
         units = [unit for unit in units if unit not in gone]
         if units:

@@ -124,7 +124,7 @@ class TargetGroup(Action):
                 with suppress(Overrun):
                     job.sleep(self.seconds)
 
-    def undo(self, job: Job, facts: list[Any]) -> None:
+    def undo(self, job: Job, undo_data: list[Any]) -> None:
         aws = Client("elbv2", job.context)
 
         def join(fact: dict[str, Any]) -> None:
@@ -136,4 +136,4 @@ class TargetGroup(Action):
                     raise
                 job.say(f"{_name(fact['TargetGroupArn'])} no longer exists")
 
-        _for_each(facts, join)
+        _for_each(undo_data, join)

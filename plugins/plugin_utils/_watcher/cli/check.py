@@ -9,12 +9,13 @@ from functools import partial
 from ....module_utils._spot import notices
 from ....module_utils._spot.imds import Imds, ImdsError
 from ..actions.base import Finding
-from ..actions.job import GRACE, Record
+from ..actions.job import GRACE
 from ..config.hooks import Hook
 from ..config.settings import Config
 from ..context import Context
 from ..core.planner import Plan, reserve, window, worst_case
 from ..daemon import control_socket
+from ..daemon.control_socket import Json
 from ..errors import Failed
 from ..events import EVENTS
 from ..system.aws import Client, Group
@@ -27,10 +28,10 @@ class Check:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.context = Context(imds_endpoint=config.imds_endpoint, lifecycle_hook=config.lifecycle_hook)
-        self.findings: list[Record] = []
-        self.plans: dict[str, list[Record]] = {}
+        self.findings: list[Json] = []
+        self.plans: dict[str, list[Json]] = {}
 
-    def run(self) -> Record:
+    def run(self) -> Json:
         config = self.config
         for probe in (self._watcher, self._imds, self._state_dir, self._aws, self._units):
             self._note(None, probe)

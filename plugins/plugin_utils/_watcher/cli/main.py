@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -12,14 +13,16 @@ from typing import Any
 
 from ....module_utils._spot.notices import parse_time
 from .. import values
-from ..actions.job import Record
 from ..config import settings
+from ..config.settings import Config
 from ..daemon import control_socket
+from ..daemon.control_socket import Json
 from ..errors import ConfigError, Failed
 from ..events import event_name
 
 CONFIG = "/etc/spot-watcher/config.json"
 FAILED, MISUSED, STOPPED, INTERRUPTED = 1, 2, 3, 130
+SHUTDOWN_ATTEMPTS = 10
 
 
 def _typed(read: Callable[[str], Any]) -> Callable[[str], Any]:
@@ -84,7 +87,7 @@ def parser() -> argparse.ArgumentParser:
 def main() -> int:
     options = parser().parse_args()
     try:
-        return _dispatch(options)
+        return HANDLERS[options.command](options)
     except ConfigError as error:
         return _fail(error, MISUSED)
     except (Failed, OSError) as error:
@@ -100,74 +103,120 @@ def _fail(message: object, code: int) -> int:
     return code
 
 
-def _dispatch(options: argparse.Namespace) -> int:
-    command = options.command
-    if command == "simulate":
-        from .simulate import simulate
+def _load(options: argparse.Namespace, to_run: bool = False) -> Config:
+    return settings.load(options.config, to_run)
 
-        return simulate(options)
-    config = settings.load(options.config, to_run=command in ("run", "check"))
-    if command == "run":
-        from ..daemon.process import Watcher
 
-        Watcher(config).run()
-        return 0
-    if command == "validate":
-        return 0
-    if command == "shutdown":
-        from ..system.systemctl import going_down
+def _run(options: argparse.Namespace) -> int:
+    from ..daemon.process import Watcher
 
-        if going_down():
+    Watcher(_load(options, to_run=True)).run()
+    return 0
+
+
+def _status(options: argparse.Namespace) -> int:
+    try:
+        answer = _checked(control_socket.ask(_load(options).run_dir, {"command": "status"}, timeout=5))
+    except control_socket.NotRunning:
+        nothing = dict.fromkeys(("phase", "blind_since", "drain", "pid", "config_checksum", "path"))
+        empty: Json = {"reason": "", "signals": [], "instance_id": "", "blind": {}, "notices": [], "not_undone": []}
+        _show(options, {"state": "stopped", **empty, **nothing})
+        return STOPPED
+    return _show(options, answer)
+
+
+def _check(options: argparse.Namespace) -> int:
+    from .check import Check
+
+    return _show(options, Check(_load(options, to_run=True)).run())
+
+
+def _drill(options: argparse.Namespace) -> int:
+    config = _load(options)
+    if not options.json:
+        print("Running the real hooks. Ctrl-C stops and undoes them.\n", file=sys.stderr)
+    try:
+        return _show(options, _checked(control_socket.ask(config.run_dir, vars(options))))
+    except control_socket.NotRunning:
+        raise Failed("the watcher is not running, so a real notice would drain nothing; start it first") from None
+
+
+def _trigger_or_undo(options: argparse.Namespace) -> int:
+    return _show(options, _ask_or_do(options, vars(options)))
+
+
+def _report(options: argparse.Namespace) -> int:
+    from ..outputs.reports import latest
+
+    report = latest(_load(options).state_dir)
+    if not report:
+        raise Failed("there is no report yet; `spot-watcher drill` makes one")
+    return _show(options, dict(report))
+
+
+def _validate(options: argparse.Namespace) -> int:
+    _load(options)
+    return 0
+
+
+def _shutdown(options: argparse.Namespace) -> int:
+    """systemd restarts nothing now. If the watcher dies, we take over as soon as its socket and its lock are gone."""
+    from ..system.systemctl import going_down
+
+    if going_down():
+        for _attempt in range(SHUTDOWN_ATTEMPTS):
             with suppress(Failed):
-                _ask(options, config, {"command": "shutdown"})
+                _ask_or_do(options, {"command": "shutdown"})
                 return 0
-            _ask(options, config, {"command": "shutdown"})  # The watcher died, and systemd restarts nothing now.
-        return 0
-    return _answer(options, config)
+            time.sleep(0.2)
+        _ask_or_do(options, {"command": "shutdown"})
+    return 0
 
 
-def _answer(options: argparse.Namespace, config: settings.Config) -> int:
+def _simulate(options: argparse.Namespace) -> int:
+    from .simulate import simulate
+
+    return simulate(options)
+
+
+HANDLERS = {
+    "run": _run,
+    "status": _status,
+    "check": _check,
+    "drill": _drill,
+    "trigger": _trigger_or_undo,
+    "undo": _trigger_or_undo,
+    "report": _report,
+    "validate": _validate,
+    "shutdown": _shutdown,
+    "simulate": _simulate,
+}
+
+
+def _show(options: argparse.Namespace, answer: Json) -> int:
     from . import render
 
-    command = options.command
-    if command == "check":
-        from .check import Check
-
-        answer = Check(config).run()
-    elif command == "report":
-        from ..outputs.reports import latest
-
-        answer = latest(config.state_dir) or {}
-        if not answer:
-            raise Failed("there is no report yet; `spot-watcher drill` makes one")
-    else:
-        if command == "drill" and not options.json:
-            print("Running the real hooks. Ctrl-C stops and undoes them.\n", file=sys.stderr)
-        answer = _ask(options, config, vars(options))
-    draw: Callable[[Record], Iterator[str]] = getattr(render, command)
+    draw: Callable[[Json], Iterator[str]] = getattr(render, options.command)
     print(json.dumps(answer, indent=2) if options.json else render.text(draw(answer)))
-    if answer.get("state") == "stopped":
-        return STOPPED
     return 0 if answer.get("ok", True) else FAILED
 
 
-def _ask(options: argparse.Namespace, config: settings.Config, request: Record) -> Record:
-    try:
-        answer = control_socket.ask(config.run_dir, request, timeout=5 if options.command == "status" else None)
-    except control_socket.NotRunning:
-        if options.command == "status":
-            nothing = dict.fromkeys(("blind_since", "drain", "pid", "config_checksum", "path"))
-            return {"state": "stopped", "instance_id": "", "blind": {}, "notices": [], "not_undone": [], **nothing}
-        if options.command == "drill":
-            raise Failed("the watcher is not running, so a real notice would drain nothing; start it first") from None
-        from ..daemon.process import AlreadyRunning, Watcher
-
-        try:
-            answer = Watcher(settings.load(options.config, to_run=True)).stand_in(request)
-        except AlreadyRunning:  # It was just starting.
-            with suppress(control_socket.NotRunning):
-                answer = {"error": "the watcher is running, but has no control socket; see its log"}
-                answer = control_socket.ask(config.run_dir, request)
+def _checked(answer: Json) -> Json:
     if "error" in answer:
         raise Failed(answer["error"])
     return answer
+
+
+def _ask_or_do(options: argparse.Namespace, request: Json) -> Json:
+    """With no watcher running, this process does the work."""
+    run_dir = _load(options).run_dir
+    with suppress(control_socket.NotRunning):
+        return _checked(control_socket.ask(run_dir, request))
+    from ..daemon.process import AlreadyRunning, Watcher
+
+    with suppress(AlreadyRunning):  # It was just starting.
+        return _checked(dict(Watcher(_load(options, to_run=True)).carry_out(request)))
+    try:
+        return _checked(control_socket.ask(run_dir, request))
+    except control_socket.NotRunning:
+        raise Failed("the watcher is running, but has no control socket; see its log") from None

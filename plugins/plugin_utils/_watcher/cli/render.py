@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from ..actions.job import Record
+from ..daemon.control_socket import Json
 from ..system.log import printable
 
 WIDTH = 40
@@ -22,17 +22,17 @@ def _axis(indent: int, scale: float) -> str:
     return f"{'':{indent}}0 s{f'{scale:.3g} s':>{WIDTH - 1}}"
 
 
-def _name_width(rows: list[Record]) -> int:
+def _name_width(rows: list[Json]) -> int:
     return max((len(row["name"]) for row in rows), default=0)
 
 
-def _trouble(hook: Record, prefix: str = "") -> Iterator[str]:
+def _trouble(hook: Json, prefix: str = "") -> Iterator[str]:
     if hook["status"] != "ok":
         yield f"{prefix}{hook['name']}: {hook['detail']}"
         yield from (f"    {line}" for line in hook["output"].splitlines()[-5:])
 
 
-def report(report: Record) -> Iterator[str]:
+def report(report: Json) -> Iterator[str]:
     hooks, spare = report["hooks"], report["seconds_to_spare"]
     title = "DRILL of" if report["drill"] else "Drain for"
     events = ", ".join(report["events"])
@@ -55,7 +55,7 @@ def report(report: Record) -> Iterator[str]:
     yield f"Took {report['duration']:.1f} s, with {margin} the deadline, {report['deadline']}."
 
 
-def drill(answer: Record) -> Iterator[str]:
+def drill(answer: Json) -> Iterator[str]:
     yield from report(answer)
     if answer["overtaken"]:
         yield "A real event came, so the drill was not undone."
@@ -63,24 +63,33 @@ def drill(answer: Record) -> Iterator[str]:
         yield from undo({**answer, "ok": all(hook["status"] == "ok" for hook in answer["undo"])})
 
 
-def undo(answer: Record) -> Iterator[str]:
+def undo(answer: Json) -> Iterator[str]:
     for hook in answer["undo"]:
         yield from [f"undid {hook['name']}"] if hook["status"] == "ok" else _trouble(hook, "could not undo ")
     yield "The host is in service." if answer["ok"] else "The rest is not undone; see `spot-watcher status`."
 
 
-def trigger(answer: Record) -> Iterator[str]:
+def trigger(answer: Json) -> Iterator[str]:
     if answer["ignored"]:
         yield f"Ignored the {answer['event']}: {answer['ignored']}."
     elif answer["result"]:
         yield f"Drained for {answer['event']}: {answer['result']}."
+    elif not answer["deadline"]:
+        yield f"The {answer['event']} waits until the host is back in service."
     else:
         yield f"Draining for {answer['event']}; the deadline is {answer['deadline']}."
 
 
-def status(status: Record) -> Iterator[str]:
+def status(status: Json) -> Iterator[str]:
     since = f", blind since {status['blind_since']}" if status["blind_since"] else ""
-    yield f"{status['instance_id'] or 'this host'}: {status['state']}{since}"
+    phase = status.get("phase")  # A watcher that has yet to be restarted after an upgrade may not say.
+    detail = f" ({phase.replace('_', ' ')})" if phase in ("warned", "verifying", "undo_failed") else ""
+    yield f"{status['instance_id'] or 'this host'}: {status['state']}{detail}{since}"
+    if status.get("reason"):
+        yield f"  last decision: {status['reason']}"
+    for signal in status.get("signals", ()):
+        until = f", until {signal['until']}" if signal["until"] else ""
+        yield f"  {signal['standing']}{until}: {signal['reason']}"
     yield from (f"  cannot see {name}: {error}" for name, error in status["blind"].items())
     for notice in status["notices"]:
         left = "" if notice["seconds_left"] is None else f" ({notice['seconds_left']} s from now)"
@@ -91,7 +100,7 @@ def status(status: Record) -> Iterator[str]:
     yield from (f"  not undone: {name}" for name in status["not_undone"])
 
 
-def check(result: Record) -> Iterator[str]:
+def check(result: Json) -> Iterator[str]:
     plans, windows = result["plans"], result["windows"]
     alike = {event: [e for e in plans if (plans[e], windows[e]) == (plans[event], windows[event])] for event in plans}
     for event in (event for event in plans if alike[event][0] == event):

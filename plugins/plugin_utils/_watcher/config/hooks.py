@@ -50,11 +50,11 @@ class Hook(NamedTuple):
                 job.sleep(min(RETRY_PAUSE, job.seconds_left / (tries_left + 1)))
         return None
 
-    def reverse(self, job: Job, facts: list[Any]) -> None:
+    def reverse(self, job: Job, undo_data: list[Any]) -> None:
         self._prepare(job)
         try:
-            if facts:
-                self.action.undo(job, facts)
+            if undo_data:
+                self.action.undo(job, undo_data)
         finally:
             if self.undo:
                 self.undo.run(job)
@@ -62,7 +62,7 @@ class Hook(NamedTuple):
     def _prepare(self, job: Job) -> None:
         if not isinstance(self.action, Command):
             job.began = True
-            os.environ.update(self.setting.env)  # This is the keeper's process, not the watcher's.
+            os.environ.update(self.setting.env)  # This is the supervisor's process, not the watcher's.
 
 
 def parse_hook(raw: Any, previous: Sequence[str] = ()) -> Hook:

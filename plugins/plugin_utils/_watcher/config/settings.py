@@ -14,6 +14,7 @@ from ....module_utils._spot.imds import resolve_endpoint
 from ....module_utils._spot.notices import INTERRUPTIONS, STALE_SECONDS, WARNING_SECONDS
 from .. import values
 from ..errors import ConfigError
+from ..events import DEFAULT_EVENTS
 from ..system import files
 from ..system.systemctl import unit_name
 from ..values import Fields
@@ -59,6 +60,11 @@ class Config(NamedTuple):
     def listed(self) -> set[str]:
         """The events that some hook runs on."""
         return {event for hook in self.hooks for event in hook.events}
+
+    @property
+    def wanted(self) -> set[str]:
+        """The events that start a run. The default ones do even with no hook, for /healthz and the notice file."""
+        return {*DEFAULT_EVENTS, *self.listed}
 
     def seconds_for(self, event: str) -> float:
         """The most time that `event` gives until its deadline."""

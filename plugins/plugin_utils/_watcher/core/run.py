@@ -2,25 +2,47 @@
 
 from __future__ import annotations
 
+import math
+from enum import Enum
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 from ....module_utils._spot.notices import INTERRUPTIONS
-from ..actions.job import Record
 from ..config.hooks import Hook
-from ..system import clock
-from ..system.procfs import Process
-from .planner import Plan
+from .planner import MIN_WINDOW, Plan
+from .records import EventRecord, HookRecord, ResultRecord, RunChange, RunRecord
+from .snapshot import Snapshot
 
-DRAIN, WARNING, DRILL, UNDO = "drain", "rebalance", "drill", "undo"
-
-
-def bearings(origin: float) -> Record:
-    """What ties a run's times to this boot's clock."""
-    return {"origin": origin, "boot": clock.boot(), "slept": clock.slept()}
+IMDS, TRIGGER = "imds", "trigger"  # where a signal came from
 
 
-class Turn:
+class RunKind(Enum):
+    DRAIN = "drain"
+    REBALANCE = "rebalance"
+    DRILL = "drill"
+    UNDO = "undo"
+
+
+class ClockAnchor(NamedTuple):
+    """What ties a run's times to the clock of one boot."""
+
+    origin: float  # the run's start
+    boot: str
+    slept: float
+    set_at: float
+
+
+class Joined(NamedTuple):
+    """What a run keeps of a signal. The times count from the run's start."""
+
+    source: str
+    heard_at: float
+    deadline: float
+    leave_by: float
+    deadline_time: str
+
+
+class HookRun:
     """One hook's part in one run."""
 
     def __init__(self, hook: Hook, event: str) -> None:
@@ -28,119 +50,128 @@ class Turn:
         self.event = event
         self.start: float | None = None
         self.end: float | None = None
-        self.keeper: Process | None = None  # while it runs
+        self.supervisor: tuple[int, int] | None = None  # while it runs
         self.pipes: list[int] = []
-        self.child: Process | None = None
-        self.lost = 0  # how often its keeper died
-        self.facts: list[Any] = []
-        self.result: Record = {}
+        self.child: tuple[int, int] | None = None
+        self.lost = 0  # how often its supervisor died
+        self.undo_data: list[object] = []
+        self.result: ResultRecord | None = None
 
     @property
     def status(self) -> str:
-        return str(self.result.get("status", "running" if self.keeper else "waiting"))
+        return self.result["status"] if self.result else "running" if self.supervisor else "waiting"
 
     @property
     def needs_undo(self) -> bool:
-        return bool(self.facts or (self.hook.undo and (self.lost or self.result.get("began"))))
+        began = self.lost or (self.result and self.result.get("began"))
+        return bool(self.undo_data or (self.hook.undo and began))
 
 
 class Run:
-    """Its times are seconds since `origin`, its start on the clock of the boot that it is in."""
+    """Its times are seconds from its own start."""
 
-    def __init__(self, record: Record, hooks: tuple[Hook, ...]) -> None:
-        self.id: int = record["run"]
-        self.kind: str = record["kind"]
-        self.instance_id: str = record["instance_id"]
-        self.wall: float = record["wall"]
-        self.origin: float = record["origin"]
-        self.boot: str = record["boot"]
-        self.slept: float = record["slept"]
+    def __init__(self, record: RunRecord, hooks: tuple[Hook, ...]) -> None:
+        self.id = record["run"]
+        self.kind = RunKind(record["kind"])
+        self.instance_id = record["instance_id"]
+        self.wall = record["wall"]
+        self.anchor = ClockAnchor(record["origin"], record["boot"], record["slept"], record["origin"])
         self.hooks = hooks
-        self.turns: dict[str, Turn] = {}
-        self.unfinished: dict[str, Turn] = {}
-        self.events: dict[str, str] = {}  # name -> source
-        self.deadline = self.end = self.leave_by = 0.0
+        self.hook_runs: dict[str, HookRun] = {}
+        self.unfinished: dict[str, HookRun] = {}
+        self.signals: dict[str, Joined] = {}  # by event, in the order in which they came
+        self.interruption: str | None = None  # the latest of them that is one
+        self.deadline = self.end = 0.0
         self.deadline_time = ""
-        self.timed = False  # Only time can show that the host was spared, because IMDS will not take it back.
-        self.open = self.kind != UNDO  # Its work stands: the host has not returned.
+        self.planned_at = 0.0  # when the window or the list of hooks last changed
+        self.open = self.kind is not RunKind.UNDO  # Its work stands: the host has not returned.
         self.cancelled = ""
-        self.told = ""  # the last stage that was announced
-        self.told_deadline = 0.0
-        self.completed = False  # the lifecycle hook
+        self.notified = ""  # the last stage that was published
+        self.notified_deadline = 0.0
+        self.lifecycle_completed = False
 
-    @property
-    def elapsed(self) -> float:
-        return clock.now() - self.origin
+    def needs_anchor(self, snapshot: Snapshot) -> bool:
+        """Whether the host has booted or woken since this run last knew the time."""
+        booted = self.anchor.boot != snapshot.boot or self.anchor.set_at < snapshot.booted_at
+        return booted or snapshot.slept > self.anchor.slept + 1
+
+    def origin(self, snapshot: Snapshot) -> float:
+        """Its start, on this boot's clock."""
+        if self.anchor.boot == snapshot.boot:
+            return self.anchor.origin
+        # However wrong the wall clock is, all that the run has heard came before this boot.
+        last_heard = max(joined.heard_at for joined in self.signals.values())
+        return min(snapshot.from_wall(self.wall), snapshot.booted_at - last_heard - 0.001)
+
+    def elapsed(self, snapshot: Snapshot) -> float:
+        return snapshot.now - self.origin(snapshot)
 
     @property
     def duration(self) -> float:
-        return max((turn.end or 0 for turn in self.turns.values()), default=0)
-
-    @property
-    def resumed(self) -> bool:
-        """Whether the host has booted or woken since the run last had its bearings."""
-        return self.boot != clock.boot() or clock.slept() > self.slept + 1
-
-    @property
-    def interruption(self) -> str | None:
-        return next((name for name in reversed(self.events) if name in INTERRUPTIONS), None)
+        return max((each.end or 0 for each in self.hook_runs.values()), default=0)
 
     @property
     def event(self) -> str:
-        return self.interruption or next(iter(self.events), "")
+        return self.interruption or next(iter(self.signals), "")
 
     @cached_property
     def plan(self) -> Plan:
         return Plan(self.hooks, self.unfinished)
 
     def hooks_added_by(self, event: str) -> list[Hook]:
-        return [h for h in self.hooks if (event in h.events or self.kind == UNDO) and h.name not in self.turns]
+        listed = (hook for hook in self.hooks if event in hook.events or self.kind is RunKind.UNDO)
+        return [hook for hook in listed if hook.name not in self.hook_runs]
 
-    def apply(self, record: Record) -> None:
-        kind = record["type"]
-        if kind == "event":
+    def apply(self, record: RunChange) -> None:
+        if record["type"] == "event":
             self._join(record)
-        elif kind == "resume":
-            self.origin, self.boot, self.slept = record["origin"], record["boot"], record["slept"]
-            self.timed = record["timed"]
-        elif kind == "cancel":
+        elif record["type"] == "resume":
+            elapsed = record.get("elapsed", 0)
+            self.anchor = ClockAnchor(record["origin"], record["boot"], record["slept"], record["origin"] + elapsed)
+            if self.unfinished:  # However long the boot took, the hooks that are left get their turn.
+                self.end = max(self.end, elapsed + MIN_WINDOW)
+        elif record["type"] == "cancel":
             self.cancelled = record["why"]
-        elif kind == "told":
-            self.told, self.told_deadline = record["stage"], self.deadline
-        elif kind == "completed":
-            self.completed = True
-        elif record["hook"] in self.unfinished:  # An adopted keeper's records may arrive twice.
+        elif record["type"] == "told":
+            self.notified, self.notified_deadline = record["stage"], self.deadline
+        elif record["type"] == "completed":
+            self.lifecycle_completed = True
+        elif record["hook"] in self.unfinished:  # An adopted supervisor's records may arrive twice.
             self._advance(self.unfinished[record["hook"]], record)
 
-    def _join(self, record: Record) -> None:
-        name = record["event"]
-        self.deadline, self.end, self.leave_by = record["deadline"], record["end"], record["leave_by"]
-        self.deadline_time = record["deadline_time"]
-        if self.events.get(name) != "imds":
-            self.events[name] = record["source"]
-        self.timed = self.timed or record["source"] != "imds" or name in INTERRUPTIONS
-        self.completed = self.completed and name != "scale_in"
-        for hook in self.hooks_added_by(name):
-            self.turns[hook.name] = self.unfinished[hook.name] = Turn(hook, name)
-        if self.unfinished and self.told == "finished":
-            self.told = ""
+    def _join(self, record: EventRecord) -> None:
+        event, elapsed = record["event"], record.get("elapsed", 0)
+        added = self.hooks_added_by(event)
+        if added or record["end"] != self.end:
+            self.planned_at = elapsed
+        self.deadline, self.end, self.deadline_time = record["deadline"], record["end"], record["deadline_time"]
+        earlier = self.signals.get(self.interruption if self.interruption and event in INTERRUPTIONS else event)
+        source = IMDS if earlier and earlier.source == IMDS else record["source"]
+        self.signals[event] = Joined(source, elapsed, self.deadline, record["leave_by"], self.deadline_time)
+        if event in INTERRUPTIONS:
+            self.interruption = event
+        elif event == "scale_in":
+            self.lifecycle_completed = False
+        for hook in added:
+            self.hook_runs[hook.name] = self.unfinished[hook.name] = HookRun(hook, event)
+        if added and self.notified == "finished":  # It is the same drain, so the next message is an update.
+            self.notified, self.notified_deadline = "started", math.inf
         vars(self).pop("plan", None)
 
-    def _advance(self, turn: Turn, record: Record) -> None:
-        kind = record["type"]
-        if kind == "start":
-            turn.keeper, turn.pipes, turn.start = (
-                Process(*record["keeper"]),
-                record["pipes"],
-                record["at"] - self.origin,
-            )
-        elif kind == "child":
-            turn.child = Process(*record["child"])
-        elif kind == "fact" and record["fact"] not in turn.facts:
-            turn.facts.append(record["fact"])
-        elif kind == "lost":
-            turn.keeper, turn.child, turn.lost = None, None, turn.lost + 1
-        elif kind == "result":
-            turn.end = record["at"] - self.origin if "at" in record and turn.start is not None else turn.start
-            turn.keeper, turn.result = None, record
-            del self.unfinished[turn.hook.name]
+    def _advance(self, hook_run: HookRun, record: HookRecord) -> None:
+        if record["type"] == "start":
+            pid, born = record["keeper"]
+            hook_run.supervisor, hook_run.pipes = (pid, born), record["pipes"]
+            hook_run.start = record["at"] - self.anchor.origin
+        elif record["type"] == "child":
+            pid, born = record["child"]
+            hook_run.child = pid, born
+        elif record["type"] == "fact" and record["fact"] not in hook_run.undo_data:
+            hook_run.undo_data.append(record["fact"])
+        elif record["type"] == "lost":
+            hook_run.supervisor, hook_run.child, hook_run.lost = None, None, hook_run.lost + 1
+        elif record["type"] == "result":
+            timed = "at" in record and hook_run.start is not None
+            hook_run.end = record["at"] - self.anchor.origin if timed else hook_run.start
+            hook_run.supervisor, hook_run.result = None, record
+            del self.unfinished[hook_run.hook.name]

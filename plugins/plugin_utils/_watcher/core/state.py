@@ -2,116 +2,110 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from ..actions.job import Record
 from ..config.hooks import Hook, parse_hook
-from ..system import clock
-from ..system.journal import Journal
-from ..system.log import WARNING as BAD
-from ..system.log import log
-from .run import DRAIN, DRILL, UNDO, WARNING, Run, Turn, bearings
-
-REMEMBERED = 20
+from .records import MemoryRecord, Record, StoredMemory
+from .run import HookRun, Run, RunKind
 
 
 class Memory(NamedTuple):
-    """What outlasts an undo."""
+    """What outlasts an undo. Its times are on AWS's clock."""
 
     instance_id: str = ""
     boot: str = ""  # in which that id was last confirmed
-    handled: Sequence[str] = ()  # notices that have had their drain
-    spot_served: bool = False  # IMDS has not said "no notice" since the last interruption
-    spot_time: float = 0
-    lifecycle: str = ""
+    handled: Sequence[str] = ()  # the keys of signals that have had their drain
+    spot_served: bool = False  # Metadata has not said "no notice" since the last interruption.
+    spot_time: float = 0  # of that interruption
+    lifecycle: str = ""  # the last Auto Scaling state that was acted on
     returned_at: float = 0
+    waiting_rebalance: float = 0  # when a triggered rebalance that is waiting its turn was issued
+
+    def record(self) -> MemoryRecord:
+        stored = StoredMemory(
+            instance_id=self.instance_id,
+            boot=self.boot,
+            handled=self.handled,
+            spot_served=self.spot_served,
+            spot_time=self.spot_time,
+            lifecycle=self.lifecycle,
+            returned_at=self.returned_at,
+        )
+        return {"type": "memory", "memory": stored, "waiting_rebalance": self.waiting_rebalance}
 
 
-class Debt(NamedTuple):
+class PendingUndo(NamedTuple):
     hook: Hook
-    facts: list[Any]
+    undo_data: list[object]
 
 
 class State:
-    def __init__(self, journal: Journal) -> None:
-        self.journal = journal
-        self.version = 0  # counts the changes that can move a limit
+    def __init__(self, known_hooks: Sequence[Hook] = ()) -> None:
         self.memory = Memory()
         self.runs: list[Run] = []
+        self._parsed = {id(hook.raw): hook for hook in known_hooks}  # so that a notice does not wait for parsing
 
-    def load(self) -> list[Record]:
+    def replay(self, records: Iterable[Record]) -> int:
+        """Start again from `records`. Returns how many were damaged."""
         self.memory, self.runs = Memory(), []
-        records = self.journal.load()
-        unusable = 0
+        damaged = 0
         for record in records:
             try:
                 self.apply(record)
             except (LookupError, TypeError, ValueError):
-                unusable += 1
-        if unusable:
-            log(f"ignoring {unusable} damaged records of the saved progress", BAD)
-        self.runs = [run for run in self.runs if run.events]
-        return records
+                damaged += 1
+        self._drop_torn_runs()
+        return damaged
 
-    def record(self, record: Record, hooks: tuple[Hook, ...] | None = None) -> None:
-        self.apply(record, hooks)
-        self.journal.append(record)
-
-    def apply(self, record: Record, hooks: tuple[Hook, ...] | None = None) -> None:
-        kind = record["type"]
-        if kind == "memory":
-            self.memory = Memory(**record["memory"])
-        elif kind == "identity":
+    def apply(self, record: Record) -> None:
+        if record["type"] == "memory":
+            memory = Memory(**record["memory"], waiting_rebalance=record.get("waiting_rebalance", 0))
+            self.memory = memory._replace(handled=tuple(memory.handled))
+        elif record["type"] == "identity":
             self._identify(record["instance_id"], record["boot"])
-        elif kind == "run":
-            self.runs.append(Run(record, tuple(map(parse_hook, record["hooks"])) if hooks is None else hooks))
-        elif kind == "close":
-            for run in filter(lambda run: run.open, self.runs):
+        elif record["type"] == "run":
+            self._drop_torn_runs()
+            hooks = tuple(self._parsed.get(id(raw)) or parse_hook(raw) for raw in record["hooks"])
+            self.runs.append(Run(record, hooks))
+        elif record["type"] == "close":
+            for run in self.open_runs(*RunKind):
                 run.open, run.cancelled = False, run.cancelled or (record["why"] if run.unfinished else "")
         else:
-            self.version += kind in ("event", "resume")
-            for run in filter(lambda run: run.id == record["run"], self.runs):
-                run.apply(record)
+            for run in self.runs:
+                if run.id == record["run"]:
+                    run.apply(record)
+
+    def _drop_torn_runs(self) -> None:
+        """A run whose first event never reached the journal did not begin, and its id is used again."""
+        self.runs[:] = [run for run in self.runs if run.signals]
 
     def _identify(self, instance_id: str, boot: str) -> None:
         if self.memory.instance_id not in ("", instance_id):
             self.memory = Memory()
-            self.runs = [run for run in self.runs if not run.instance_id and run.boot == boot]
+            self.runs = [run for run in self.runs if not run.instance_id and run.anchor.boot == boot]
         self.memory = self.memory._replace(instance_id=instance_id, boot=boot)
         for run in self.runs:
             run.instance_id = instance_id
 
-    def remember(self, **changes: Any) -> None:
-        memory = self.memory._replace(**changes)
-        if memory != self.memory:
-            self.record({"type": "memory", "memory": memory._asdict()})
+    @property
+    def next_id(self) -> int:
+        return max((run.id for run in self.runs), default=0) + 1
 
-    def handled(self, key: str) -> None:
-        if key not in self.memory.handled:
-            self.remember(handled=[*self.memory.handled, key][-REMEMBERED:])
+    def open_runs(self, *kinds: RunKind) -> list[Run]:
+        return [run for run in self.runs if run.open and run.kind in kinds]
 
-    def start_run(self, kind: str, hooks: tuple[Hook, ...], instance_id: str, wall: float) -> Run:
-        number = max((run.id for run in self.runs), default=0) + 1
-        head = {"type": "run", "run": number, "kind": kind, "instance_id": instance_id, "wall": wall}
-        self.record({**head, **bearings(clock.now()), "hooks": [hook.raw for hook in hooks]}, hooks)
-        return self.runs[-1]
-
-    def forget_runs(self) -> None:
-        self.runs = []
-        self.journal.begin([{"type": "memory", "memory": self.memory._asdict()}])
-
-    def open_run(self, *kinds: str) -> Run | None:
-        return next((run for run in reversed(self.runs) if run.open and run.kind in kinds), None)
+    def open_run(self, *kinds: RunKind) -> Run | None:
+        return next(reversed(self.open_runs(*kinds)), None)
 
     @property
     def drain(self) -> Run | None:
-        return self.open_run(DRAIN)
+        return self.open_run(RunKind.DRAIN)
 
     @property
     def drill(self) -> Run | None:
         """The drill, unless a real drain has overtaken it."""
-        return None if self.drain else self.open_run(DRILL)
+        return None if self.drain else self.open_run(RunKind.DRILL)
 
     @property
     def outage(self) -> Run | None:
@@ -121,43 +115,45 @@ class State:
     @property
     def current(self) -> Run | None:
         """The run whose work stands, a real drain before any other."""
-        return self.drain or self.open_run(DRILL, WARNING)
+        return self.drain or self.open_run(RunKind.DRILL, RunKind.REBALANCE)
 
-    def running(self) -> Iterator[tuple[Run, Turn]]:
-        return ((run, turn) for run in self.runs for turn in list(run.unfinished.values()) if turn.keeper)
+    def running(self) -> Iterator[tuple[Run, HookRun]]:
+        return ((run, each) for run in self.runs for each in list(run.unfinished.values()) if each.supervisor)
 
-    def debts(self) -> dict[str, Debt]:
+    def pending_undos(self) -> dict[str, PendingUndo]:
         """What has been done and not undone, in the order in which it was done."""
-        debts: dict[str, Debt] = {}
+        pending: dict[str, PendingUndo] = {}
         for run in self.runs:
-            for turn in sorted(run.turns.values(), key=lambda turn: turn.start or 0):
-                name = turn.hook.name
-                if run.kind == UNDO and turn.status == "ok":
-                    debts.pop(name, None)
-                elif run.kind != UNDO and turn.needs_undo:
-                    before = debts.pop(name, None)
-                    facts = before.facts if before and before.hook.kind == turn.hook.kind else []
-                    debts[name] = Debt(turn.hook, facts + [fact for fact in turn.facts if fact not in facts])
-        return debts
+            for hook_run in sorted(run.hook_runs.values(), key=lambda each: each.start or 0):
+                hook = hook_run.hook
+                if run.kind is RunKind.UNDO and hook_run.status == "ok":
+                    pending.pop(hook.name, None)
+                elif run.kind is not RunKind.UNDO and hook_run.needs_undo:
+                    before = pending.pop(hook.name, None)
+                    data = before.undo_data if before and before.hook.kind == hook.kind else []
+                    data = data + [item for item in hook_run.undo_data if item not in data]
+                    pending[hook.name] = PendingUndo(hook, data)
+        return pending
 
     def undo_attempts(self) -> int:
         """How many undo runs stand at the end."""
-        return next((count for count, run in enumerate(reversed(self.runs)) if run.kind != UNDO), len(self.runs))
+        others = (count for count, run in enumerate(reversed(self.runs)) if run.kind is not RunKind.UNDO)
+        return next(others, len(self.runs))
 
     @property
     def returning(self) -> bool:
-        """Whether the host is back, and an undo has yet to have its go."""
+        """Whether the host is back, and an undo has yet to run to its end."""
         if not self.runs or self.current:
             return False
         last = self.runs[-1]
-        return last.kind != UNDO or bool(last.unfinished or last.cancelled)
+        return last.kind is not RunKind.UNDO or bool(last.unfinished or last.cancelled)
 
     @property
     def out_of_service(self) -> bool:
-        """From the start of a drain or a drill until an undo has had its go."""
+        """From the start of a drain or a drill until an undo has run to its end."""
         for run in reversed(self.runs):
-            if run.kind == UNDO and not run.unfinished and not run.cancelled:
+            if run.kind is RunKind.UNDO and not run.unfinished and not run.cancelled:
                 return False
-            if run.kind in (DRAIN, DRILL):
+            if run.kind in (RunKind.DRAIN, RunKind.DRILL):
                 return True
         return False

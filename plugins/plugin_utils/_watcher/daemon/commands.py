@@ -1,136 +1,148 @@
-"""Carries out what the command line asks of the running watcher."""
+"""Hands what the command line asks to the state machine, and answers when it has been carried out."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
-from typing import NamedTuple, Optional
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from ..actions.job import Record
-from ..core.run import DRAIN, DRILL, UNDO, WARNING, Run
-from ..events import Event, event_name
+from ..core.run import Run, RunKind
+from ..core.snapshot import Drill, Reply, Request, Requests, Snapshot, Trigger, Undo
+from ..core.state import State
+from ..events import event_name
 from ..outputs import reports
-from ..system.log import log
 from . import control_socket
-from .returns import Returns
+from .imds_poller import Poller
 from .server import Caller
 from .status import Status
 
-# Gives the answer once there is one.
-Promise = Callable[[], Optional[Record]]
+Answer = Mapping[str, object]
 
 
-class Waiting(NamedTuple):
-    caller: Caller
-    promise: Promise
-    drill: Run | None
+class Command:
+    """One request, from its arrival to its answer."""
+
+    def __init__(self, request: Request | None, wait: bool = False) -> None:
+        self.request = request  # None for `status`
+        self.wait = wait
+        self.caller: Caller | None = None
+        self.reply: Reply | None = None
+        self.runs: list[Run] = []  # The state lets go of its list when all is undone.
+        self.answer: Answer | None = None
+
+    @property
+    def abandoned(self) -> bool:
+        return self.caller is not None and self.caller.gone
 
 
-class Desk:
-    def __init__(self, returns: Returns, status: Status, busy: Callable[[], bool]) -> None:
-        self.returns = returns
-        self.director, self.state = returns.director, returns.state
+class Commands:
+    def __init__(self, state: State, poller: Poller, status: Status, instance_id: Callable[[], str]) -> None:
+        self.state = state
+        self.poller = poller
         self.status = status
-        self.busy = busy
-        self._waiting: list[Waiting] = []
+        self.instance_id = instance_id
+        self._open: list[Command] = []
 
     def receive(self, caller: Caller) -> None:
-        drill = self.state.open_run(DRILL)
+        if not control_socket.is_allowed(caller.sock):
+            return _send(caller, {"error": control_socket.NOT_ALLOWED})
         try:
-            allowed = control_socket.is_allowed(caller.sock)
-            promise = self.handle(json.loads(caller.request)) if allowed else _refuse(control_socket.NOT_ALLOWED)
+            self.submit(json.loads(caller.request)).caller = caller
         except (LookupError, TypeError, ValueError) as error:
-            promise = _refuse(f"bad request: {error}")
-        self._waiting.append(Waiting(caller, promise, None if drill else self.state.open_run(DRILL)))
+            _send(caller, {"error": f"bad request: {error}"})
+        return None
 
-    def step(self) -> None:
-        for waiting in self._waiting[:]:
-            answer = None if waiting.caller.gone else waiting.promise()
-            if answer is not None:
-                waiting.caller.answer(f"{json.dumps(answer)}\n".encode())
-            if answer is not None or waiting.caller.gone:
-                self._waiting.remove(waiting)
+    def submit(self, message: Mapping[str, Any]) -> Command:
+        def number(key: str) -> float | None:
+            return None if message[key] is None else float(message[key])
 
-    def end_unattended_drill(self) -> None:
-        drill = self.state.drill
-        attended = any(waiting.drill is drill and not waiting.caller.gone for waiting in self._waiting)
-        if drill and not attended and not drill.resumed:
-            self.director.close("the drill was interrupted")
+        name = message["command"]
+        if name == "status":
+            command = Command(None)
+        elif name == "drill":
+            command = Command(Drill(event_name(message["event"]), number("window")))
+        elif name == "undo":
+            command = Command(Undo(bool(message["force"])))
+        elif name == "trigger":
+            command = Command(Trigger(event_name(message["event"]), number("issued_at")), bool(message["wait"]))
+        elif name == "shutdown":
+            self.poller.going_down = True
+            self.poller.refresh()
+            command = Command(Trigger("shutdown"), wait=True)
+        else:
+            raise ValueError(f"unknown command {name!r}")
+        self._open.append(command)
+        return command
 
-    def handle(self, request: Record) -> Promise:
-        command = request["command"]
-        if command == "status":
-            return self.status.describe
-        if command == "drill":
-            return self._drill(event_name(request["event"]), request["window"])
-        if command == "undo":
-            return self._undo(request["force"])
-        if command == "shutdown":
-            self.returns.going_down = True
-            return self._trigger("shutdown", None, wait=True)
-        if command == "trigger":
-            return self._trigger(event_name(request["event"]), request["issued_at"], request["wait"])
-        raise ValueError(f"unknown command {command!r}")
+    def pending(self) -> Requests:
+        new, attended, undo_from, give_up = [], False, 0, False
+        for command in self._open:
+            request, reply = command.request, command.reply
+            if request and not reply:
+                new.append(request)
+            elif reply and isinstance(request, Drill):
+                attended = attended or (bool(reply.run) and not command.abandoned)
+            elif reply and isinstance(request, Undo) and reply.run and command.runs is self.state.runs:
+                undo_from, give_up = max(undo_from, reply.run), give_up or request.force
+        return Requests(new, attended, undo_from, give_up)
 
-    def _trigger(self, event: str, issued_at: float | None, wait: bool) -> Promise:
-        ignored = self.director.trigger(event, issued_at)
-        if ignored and event != "shutdown":
-            log(f"ignoring a triggered {event}: {ignored}")
-        run = None if ignored else self.state.open_run(WARNING if event == "rebalance" else DRAIN)
+    def accept(self, reply: Reply) -> None:
+        command = next(each for each in self._open if each.request is reply.request)
+        command.reply, command.runs = reply, self.state.runs
 
-        def promise() -> Record | None:
-            if wait and self.busy():
-                return None
-            result = reports.result(run) if run and not run.unfinished else None
-            return {"event": event, "ignored": ignored or None, "deadline": run and run.deadline_time, "result": result}
+    def answer(self, snapshot: Snapshot, busy: bool) -> None:
+        """A trigger or an undo is carried out even if its caller has gone. A drill is not."""
+        for command in self._open[:]:
+            command.answer = self._outcome(command, snapshot, busy)
+            if command.answer is not None and command.caller and not command.abandoned:
+                _send(command.caller, command.answer)
+            if command.answer is not None or (command.abandoned and isinstance(command.request, Drill)):
+                self._open.remove(command)
 
-        return promise
-
-    def _drill(self, event: str, window: float | None) -> Promise:
-        if self.state.runs:
-            return _refuse("the host is in a drain or a drill, or has one to undo; see `spot-watcher status`")
-        config = self.director.config
-        if config.hooks and event not in config.listed:
-            return _refuse(f"no hook runs on {event}; choose one of {', '.join(sorted(config.listed))} with --event")
-        seconds = config.seconds_for(event) if window is None else window + config.deadline_margin
-        run = self.director.start(DRILL, Event(event, "drill", seconds, self.director.sources.wall()))
-        runs = self.state.runs  # The state lets go of this list when all is undone.
-
-        def promise() -> Record | None:
-            undo = next((later for later in runs if later.kind == UNDO and not later.unfinished), None)
-            overtaken = any(later.kind == DRAIN for later in runs) or self.returns.going_down
-            if run.unfinished or not (undo or overtaken):
-                return None
-            ok = undo is not None and not overtaken and reports.result(run) == reports.result(undo) == "ok"
-            outcome = {"undo": reports.hooks(undo) if undo else [], "overtaken": overtaken, "ok": ok}
-            return {**reports.build(run, self.director.instance_id), **outcome}
-
-        return promise
-
-    def _undo(self, force: bool) -> Promise:
-        state = self.state
-        if state.drain and not force and (why := self.returns.leaving(state.drain)):
-            return _refuse(f"the host is leaving: {why}; --force puts it back even so")
-        if self.returns.going_down:
-            return _refuse("the host is shutting down")
-        if not state.runs:
-            return lambda: {"ok": True, "undo": []}
-        if state.current:
-            self.director.close("`spot-watcher undo` was run")
-        self.returns.forced = force
-        self.returns.asked = not state.runs[-1].unfinished or state.runs[-1].kind != UNDO
-        runs, first = state.runs, len(state.runs) - (not self.returns.asked)
-
-        def promise() -> Record | None:
-            if state.open_run(DRAIN, WARNING):
-                return {"error": "a real event came, so the host stays out of service"}
-            undo = next((run for run in runs[first:] if run.kind == UNDO and not run.unfinished), None)
-            if undo is None:
-                return None if state.runs is runs else {"ok": True, "undo": []}
+    def _outcome(self, command: Command, snapshot: Snapshot, busy: bool) -> Answer | None:
+        request, reply = command.request, command.reply
+        if request is None:
+            return self.status.describe(snapshot)
+        if reply is None:
+            return None
+        runs = [run for run in command.runs if reply.run and run.id >= reply.run]
+        if isinstance(request, Trigger):
+            return None if command.wait and busy else _triggered(request, reply, runs)
+        if reply.refusal:
+            return {"error": reply.refusal}
+        if isinstance(request, Drill):
+            return self._drilled(runs, snapshot)
+        if self.state.open_run(RunKind.DRAIN, RunKind.REBALANCE) and not _first_undo(runs):
+            return {"error": "a real event came, so the host stays out of service"}
+        if undo := _first_undo(runs):
             return {"ok": reports.result(undo) == "ok", "undo": reports.hooks(undo)}
+        if reply.run and snapshot.going_down:
+            return {"error": "the host is shutting down; it is put back when it boots"}
+        return None if reply.run and command.runs is self.state.runs else {"ok": True, "undo": []}
 
-        return promise
+    def _drilled(self, runs: list[Run], snapshot: Snapshot) -> Answer | None:
+        drill, undo = runs[0], _first_undo(runs)
+        overtaken = any(run.kind is RunKind.DRAIN for run in runs) or snapshot.going_down
+        if drill.unfinished or not (undo or overtaken):
+            return None
+        ok = undo is not None and not overtaken and reports.result(drill) == reports.result(undo) == "ok"
+        outcome = {"undo": reports.hooks(undo) if undo else [], "overtaken": overtaken, "ok": ok}
+        return {**reports.build(drill, self.instance_id()), **outcome}
 
 
-def _refuse(why: str) -> Promise:
-    return lambda: {"error": why}
+def _first_undo(runs: list[Run]) -> Run | None:
+    return next((run for run in runs if run.kind is RunKind.UNDO and not run.unfinished), None)
+
+
+def _triggered(trigger: Trigger, reply: Reply, runs: list[Run]) -> Answer:
+    run = runs[0] if runs else None
+    return {
+        "event": trigger.event,
+        "ignored": reply.refusal or None,
+        "deadline": run.deadline_time if run else None,
+        "result": reports.result(run) if run and not run.unfinished else None,
+    }
+
+
+def _send(caller: Caller, answer: Answer) -> None:
+    caller.answer(f"{json.dumps(answer)}\n".encode())

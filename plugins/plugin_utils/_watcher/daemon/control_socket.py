@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+Json = dict[str, Any]
+
 NOT_ALLOWED = "only root and the watcher's own user may talk to it"
 
 
@@ -44,7 +46,7 @@ def is_allowed(sock: socket.socket) -> bool:
     return uid in (0, os.geteuid())
 
 
-def ask(run_dir: str, request: dict[str, Any], timeout: float | None = None) -> dict[str, Any]:
+def ask(run_dir: str, request: Json, timeout: float | None = None) -> Json:
     with socket.socket(socket.AF_UNIX) as sock:
         sock.settimeout(timeout)
         try:

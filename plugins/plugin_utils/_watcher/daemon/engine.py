@@ -1,78 +1,135 @@
-"""The parts in their order: source, notice, plan, run, report."""
+"""One step of the watcher: read the world once, decide, run hooks, tell people."""
 
 from __future__ import annotations
 
+from collections import Counter, deque
+from contextlib import suppress
+
 from ..config.settings import Config
 from ..context import Context
-from ..core.run import DRILL, UNDO, Run
-from ..core.state import State
-from ..execution.background import Errands
+from ..core import machine, sources
+from ..core.memory import KEYS_KEPT
+from ..core.run import Run, RunKind
+from ..core.snapshot import Snapshot
+from ..execution.background import Background
+from ..execution.restorer import Restorer
 from ..execution.runner import Runner
 from ..execution.shutdown_order import StopsAtShutdown
+from ..execution.store import Store
 from ..outputs.asg_lifecycle import LifecycleHook
-from ..outputs.publisher import Announcer, notice_file
-from ..system.journal import Journal
-from .commands import Desk
-from .director import Director
-from .imds_poller import Sources
-from .news import News
-from .returns import Returns
-from .status import Status
+from ..outputs.publisher import Publisher, notice_file
+from ..system import boot, clock
+from ..system.log import log
+from .commands import Commands
+from .imds_poller import Poller
+from .status import Status, Tally
 
-IDLE_SECONDS = 4.0  # systemd's watchdog allows 10
-BUSY_SECONDS = 0.25
+LONGEST_WAIT = 60.0
+SHORT_WAIT = 0.25  # for what nothing wakes us for
+MAX_DECISIONS = 100  # in one step, so that no stream of requests can keep hooks from starting
 
 
 class Engine:
-    def __init__(self, config: Config, sources: Sources) -> None:
+    def __init__(self, config: Config, poller: Poller) -> None:
         self.config = config
-        self.sources = sources
-        self.state = State(Journal(config.state_dir, config.run_dir))
-        self.director = Director(config, self.state, sources)
-        self.news = News(self.director)
-        self.returns = Returns(self.director)
-        self.runner = Runner(self.state, self.context)
-        self.errands = Errands()
-        self.announcer = Announcer(config, self.state, self.errands, self.context)
-        self.lifecycle = LifecycleHook(self.announcer)
-        self.stops = StopsAtShutdown(self.state, self.errands)
-        self.status = Status(self.director, self.runner, self.announcer)
-        self.desk = Desk(self.returns, self.status, self.busy)
+        self.poller = poller
+        self.store = Store(config)
+        self.state = self.store.state
+        self.background = Background()
+        self.runner = Runner(self.store, self.context)
+        self.restorer = Restorer(self.state, self.background, self.context)
+        self.stops = StopsAtShutdown(self.state, self.background)
+        self.publisher = Publisher(config, self.store, self.background, self.context)
+        self.lifecycle = LifecycleHook(config, self.store, self.background, self.context)
+        self.tally = Tally(Counter(), self.runner.results)
+        self.status = Status(config, self.state, poller, self.tally, self.instance_id)
+        self.commands = Commands(self.state, poller, self.status, self.instance_id)
+        self.busy = True  # Exiting now would cut something short.
+        self._unwanted: deque[str] = deque(maxlen=KEYS_KEPT)
+
+    def recover(self) -> None:
+        self.runner.recover()
+        self.poller.going_down = bool(self.state.runs) and boot.is_shutting_down()
 
     def step(self) -> float:
-        """Do all that is due. Returns how long nothing more can be, unless a source or a keeper speaks."""
-        self.director.look_around()
-        self.news.step()
-        self.desk.end_unattended_drill()
-        self.returns.step()
-        self.announcer.post_notices()
-        wait = self.runner.step()
-        self.announcer.step()
-        self.lifecycle.step()
-        if self.returns.going_down:
+        """Do all that is due. Returns when more will be, unless the poller, a supervisor or a caller speaks first."""
+        snapshot = self.poller.snapshot()
+        settled = self._decide(snapshot)
+        commits = self.store.commits
+        self.publisher.write_notice_files(snapshot)
+        self.restorer.step(snapshot)
+        hook_due = self.runner.advance(snapshot, may_start=not self.restorer.busy)
+        self.publisher.publish(snapshot)
+        lifecycle_due = self.lifecycle.reconcile(self.publisher.sending)
+        if snapshot.going_down:
             self.stops.step()
-        self.returns.tidy()
-        self.desk.step()
-        return min(wait, BUSY_SECONDS if self.state.runs else IDLE_SECONDS)
+        self._log_unwanted(snapshot)
+        self.tally.last_report = self.publisher.last_report
+        if not settled or self.store.commits != commits:  # There is progress that the machine has yet to see.
+            self.busy = True
+            return snapshot.now
+        self.busy = self._is_busy(snapshot)
+        self.commands.answer(snapshot, self.busy)
+        watching_closely = snapshot.refreshing or (snapshot.going_down and self.busy) or self._lingering
+        latest = snapshot.now + (SHORT_WAIT if watching_closely else LONGEST_WAIT)
+        return min(latest, hook_due, lifecycle_due, machine.next_decision_at(self.state, snapshot, self.config))
 
-    def busy(self) -> bool:
-        """Whether exiting now would cut something short."""
+    def _decide(self, snapshot: Snapshot) -> bool:
+        """Returns whether there is nothing more to decide."""
+        for _ in range(MAX_DECISIONS):
+            decision = machine.decide(self.state, snapshot, self.commands.pending(), self.config)
+            if decision is None:
+                return True
+            if decision.reason:
+                self.tally.reason = decision.reason
+                log(decision.reason)
+            if decision.records:
+                self.store.commit(decision.records)
+            if decision.forget_runs:
+                self.store.forget_runs()
+            if decision.reply:
+                self.commands.accept(decision.reply)
+            if decision.served:
+                self.tally.events[decision.served] += 1
+        return False
+
+    def _log_unwanted(self, snapshot: Snapshot) -> None:
+        for signal in sources.listed(snapshot, self.state.memory, self.config):
+            if signal.event not in self.config.wanted and signal.key not in self._unwanted:
+                self._unwanted.append(signal.key)
+                self.tally.events[signal.event] += 1
+                log(f"{signal.event} is announced, and no hook lists it")
+
+    @property
+    def _lingering(self) -> bool:
+        return self.publisher.sending or self.lifecycle.completing
+
+    def _is_busy(self, snapshot: Snapshot) -> bool:
         state = self.state
-        working = any(run.unfinished and (run.cancelled or not run.resumed) for run in state.runs)
-        undo_next = (state.returning or state.drill) and not state.runs[-1].resumed and not self.returns.going_down
-        return working or bool(undo_next) or self.announcer.sending or self.lifecycle.completing
+        working = any(run.unfinished and (run.cancelled or not run.needs_anchor(snapshot)) for run in state.runs)
+        undo_is_next = (state.returning or state.drill) and not state.runs[-1].needs_anchor(snapshot)
+        return working or bool(undo_is_next and not snapshot.going_down) or self.restorer.busy or self._lingering
+
+    def instance_id(self) -> str:
+        if self.state.memory.boot == clock.boot():
+            return self.state.memory.instance_id
+        with suppress(OSError), open("/sys/class/dmi/id/board_asset_tag", errors="replace") as file:
+            tag = file.read().strip()  # Nitro puts the id here, which helps a host that has never seen IMDS.
+            return tag if tag.startswith("i-") else ""
+        return ""
 
     def context(self, run: Run) -> Context:
         subject = run
-        if run.kind == UNDO:
-            subject = next((r for r in reversed(self.state.runs) if r.kind != UNDO and r.id < run.id), run)
-        identity = self.sources.identity.look
+        if run.kind is RunKind.UNDO:
+            earlier = (each for each in reversed(self.state.runs) if each.kind is not RunKind.UNDO and each.id < run.id)
+            subject = next(earlier, run)
+        identity = self.poller.identity.reading.value
         return Context(
             event=subject.event,
             deadline=subject.deadline_time,
-            drill=subject.kind == DRILL,
-            instance_id=self.director.instance_id,
-            region=identity.value.region if identity else None,
+            drill=subject.kind is RunKind.DRILL,
+            instance_id=self.instance_id(),
+            region=identity.region if identity else None,
             imds_endpoint=self.config.imds_endpoint,
             lifecycle_hook=self.config.lifecycle_hook,
             notice_file=notice_file(self.config, subject.kind),

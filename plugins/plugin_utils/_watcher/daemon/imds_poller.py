@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Generic, NamedTuple, Optional, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from ....module_utils._spot import notices
 from ....module_utils._spot.imds import Imds, ImdsError, http_time
 from ....module_utils._spot.notices import Notice
 from ..config.settings import Config
-from ..system import clock
+from ..core.snapshot import Reading, Snapshot
+from ..system import boot, clock
 from ..system.log import WARNING, log
 
 T = TypeVar("T")
@@ -20,6 +22,7 @@ T = TypeVar("T")
 BLIND_INTERVAL = 5.0  # A source that is polled rarely still finds out soon that it can see again.
 MAX_BACKOFF_SECONDS = 4.0
 PATIENT_TIMEOUT = 10.0
+REFRESH_SECONDS = 2.0  # How long a decision waits for every source to be read again.
 
 
 class Date(NamedTuple):
@@ -27,22 +30,19 @@ class Date(NamedTuple):
     at: float
 
 
-class Look(Generic[T]):
-    """One good answer, and when it was asked for."""
-
-    def __init__(self, value: T, at: float) -> None:
-        self.value = value
-        self.at = at
-
-    @property
-    def age(self) -> float:
-        return clock.now() - self.at
+def _undated(value: object) -> object:
+    """A notice carries the time of the reply, which is no news."""
+    if isinstance(value, list):
+        return list(map(_undated, value))
+    return value._replace(date=0) if isinstance(value, (Notice, notices.Maintenance)) else value
 
 
 class Source(Generic[T]):
     longest_pause = 15.0
 
-    def __init__(self, name: str, imds: Imds, read: Callable[[Imds], T], interval: float, once: bool = False) -> None:
+    def __init__(
+        self, name: str, imds: Imds, read: Callable[[Imds], T | None], interval: float, once: bool = False
+    ) -> None:
         self.name = name
         self.imds = imds
         self.read = read
@@ -50,12 +50,14 @@ class Source(Generic[T]):
         self.once = once
         self.wake: Callable[[], None] = lambda: None
         self.prepare: Callable[[], None] = lambda: None  # runs before news is passed on
-        self.look: Look[T] | None = None  # the latest; it stays while the source is blind
+        self.reading: Reading[T] = Reading()  # the latest; it stays while the source is blind
         self.date = Date("", 0)
         self.error = ""
         self.blind_at: float | None = None
-        self.tried = threading.Event()
+        self.tried_at = -math.inf  # the start of the last poll that has ended
+        self.hurry = threading.Event()
         self.beat = time.monotonic()
+        self._unseen = False  # No snapshot has had the latest reading.
         self._blind_before = 0.0
         self._backoff = 0.0
         self._complained = False
@@ -66,36 +68,53 @@ class Source(Generic[T]):
         since = self.blind_at
         return self._blind_before + (0 if since is None else clock.now() - since)
 
+    @property
+    def done(self) -> bool:
+        return self.once and self.reading.value is not None
+
     def poll_for_ever(self) -> None:
-        while not (self.once and self.look):
+        while not self.done:
             self.beat = time.monotonic()
             pause = self.poll()
-            self.tried.set()
-            time.sleep(max(self.beat + pause - time.monotonic(), 0))
+            self.hurry.wait(max(self.beat + pause - time.monotonic(), 0))
         self._recovered()
 
     def poll(self) -> float:
-        """Look once. Returns the time from the start of this look to the next."""
+        """Read it once. Returns the time from the start of this poll to the next."""
+        hurried, was_blind = self.hurry.is_set(), bool(self.error)
+        self.hurry.clear()
         at, requests = clock.now(), self.imds.requests
         try:
-            self.saw(Look(self.read(self.imds), at))
+            value = self.read(self.imds)
         except Exception as error:  # Whatever IMDS sends, the watching goes on.
             self.failed(error if isinstance(error, ImdsError) else ImdsError(repr(error)), at)
         else:
             self.date, self._backoff = Date(self.imds.date, at), 0
+            self.saw(value, at)
             self._recovered()
-        # A look that took a new token or the legacy item must not raise the rate of requests.
+        self.tried_at = at
+        if hurried or was_blind != bool(self.error):
+            self.wake()
+        # A poll that took a new token or the legacy item must not raise the rate of requests.
         interval = min(self.interval, BLIND_INTERVAL) if self.error else self.interval
         paced = min(interval * (self.imds.requests - requests), max(interval, self.longest_pause))
         return max(paced, self._backoff)
 
-    def saw(self, look: Look[T]) -> None:
-        changed = self.look is None or self.look.value != look.value
-        if changed and look.value:
+    def saw(self, value: T | None, at: float) -> None:
+        before = self.reading
+        changed = before.at == -math.inf or _undated(before.value) != _undated(value)
+        if changed and value:
             self.prepare()
-        self.look = look
-        if changed:
+        self.reading = Reading(value, at, before.empty_at if value else at)
+        if changed or self.error:
+            self._unseen = True
             self.wake()
+
+    def take(self, woke_at: float) -> Reading[T]:
+        """For a snapshot. What was read before a hibernation says nothing about now."""
+        unseen, self._unseen = self._unseen, False
+        latest = self.reading
+        return Reading(latest.value, latest.at, latest.empty_at, latest.at >= woke_at and (unseen or not self.error))
 
     def failed(self, error: ImdsError, at: float) -> None:
         slower = max(self._backoff * 2, self.interval * 2, error.retry_after)
@@ -114,7 +133,7 @@ class Source(Generic[T]):
             self._blind_before, self.blind_at, self.error, self._complained = self.blind_seconds, None, "", False
 
 
-class Interruptions(Source[Optional[Notice]]):
+class Interruptions(Source[Notice]):
     """A short time limit gets past a hung request quickly. A second, patient request gets past an IMDS that is slow."""
 
     longest_pause = 1.2
@@ -124,6 +143,11 @@ class Interruptions(Source[Optional[Notice]]):
         self._stale_after = stale_after
         self._slow_imds = Imds(endpoint, PATIENT_TIMEOUT)
         self._patient = threading.Lock()
+        self.before_poll: Callable[[], None] = lambda: None
+
+    def poll(self) -> float:
+        self.before_poll()
+        return super().poll()
 
     def failed(self, error: ImdsError, at: float) -> None:
         super().failed(error, at)
@@ -139,15 +163,15 @@ class Interruptions(Source[Optional[Notice]]):
                 with suppress(ImdsError):
                     at, notice = clock.now(), read(self._slow_imds)
                     if notice and not notice.is_stale(self._stale_after) and self.blind_at is not None:
-                        self.saw(Look(notice, at))
+                        self.saw(notice, at)
                     return
         finally:
             self._patient.release()
 
 
-class Sources:
+class Poller:
     def __init__(self, config: Config) -> None:
-        def source(name: str, read: Callable[[Imds], T], interval: float, once: bool = False) -> Source[T]:
+        def source(name: str, read: Callable[[Imds], T | None], interval: float, once: bool = False) -> Source[T]:
             return Source(name, Imds(config.imds_endpoint, timeout=4), read, interval, once)
 
         def pace(event: str, polls: float) -> float:
@@ -161,23 +185,61 @@ class Sources:
         self.maintenance = source("maintenance", notices.read_maintenance, pace("maintenance", 25))
         self.polled = (self.spot, self.lifecycle, self.rebalance, self.maintenance)
         self.all = (*self.polled, self.identity)
+        self.going_down = False
+        self._started_at, self._booted_at, self._wakes = clock.now(), boot.booted_at(), boot.Wakes()
+        self._refreshed_at = self._started_at
+        self.spot.before_poll = self._check_for_wake
 
     def start(self, wake: Callable[[], None]) -> None:
-        """Returns when each has had a first try, or after half a second."""
+        """Returns when each source has had a first try, or after half a second."""
+        self.refresh()
         for source in self.all:
             source.wake = wake
             threading.Thread(target=source.poll_for_ever, daemon=True).start()
-        until = time.monotonic() + 0.5
-        for source in self.all:
-            source.tried.wait(max(until - time.monotonic(), 0))
+        while self._is_refreshing() and clock.now() < self._refreshed_at + 0.5:
+            time.sleep(0.002)
         for source in self.polled:
             source.prepare = self._hurry_identity
 
+    def refresh(self) -> None:
+        """Have every source read again now."""
+        self._refreshed_at = clock.now()
+        for source in self.all:
+            source.hurry.set()
+
+    def snapshot(self) -> Snapshot:
+        self._check_for_wake()
+        woke_at, refreshing = self._wakes.woke_at, self._is_refreshing()
+        return Snapshot(
+            interruption=self.spot.take(woke_at),
+            lifecycle=self.lifecycle.take(woke_at),
+            maintenance=self.maintenance.take(woke_at),
+            rebalance=self.rebalance.take(woke_at),
+            identity=self.identity.reading.value,
+            now=clock.now(),
+            wall=self.wall(),
+            boot=clock.boot(),
+            slept=clock.slept(),
+            booted_at=self._booted_at,
+            woke_at=woke_at,
+            started_at=self._started_at,
+            going_down=self.going_down,
+            refreshing=refreshing,
+        )
+
+    def _check_for_wake(self) -> None:
+        if self._wakes.check():
+            self.refresh()
+
+    def _is_refreshing(self) -> bool:
+        untried = any(source.tried_at < self._refreshed_at and not source.done for source in self.all)
+        return untried and clock.now() < self._refreshed_at + REFRESH_SECONDS
+
     def _hurry_identity(self) -> None:
         """After a blind start a notice can be seen before the instance id, which hooks need. Ask, but briefly."""
-        if not self.identity.look:
+        if not self.identity.done:
             with suppress(ImdsError):
-                self.identity.saw(Look(notices.read_identity(Imds(self.spot.imds.endpoint, 0.25)), clock.now()))
+                self.identity.saw(notices.read_identity(Imds(self.spot.imds.endpoint, 0.25)), clock.now())
 
     def stuck(self) -> bool:
         return time.monotonic() > self.spot.beat + self.spot.interval + 15

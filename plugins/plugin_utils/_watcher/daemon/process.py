@@ -8,21 +8,23 @@ import select
 import signal
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ..actions.job import Record
 from ..config.settings import Config
 from ..errors import Failed
 from ..execution import supervisor
-from ..system import files
+from ..system import clock, files
 from ..system.log import WARNING, log
 from . import control_socket, status
+from .commands import Answer
 from .engine import Engine
-from .imds_poller import Sources
+from .imds_poller import Poller
 from .server import Server
+
+IDLE_SECONDS = 4.0  # systemd's watchdog allows 10
 
 
 class AlreadyRunning(Failed):
@@ -32,10 +34,10 @@ class AlreadyRunning(Failed):
 class Watcher:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.sources = Sources(config)
-        self.engine = Engine(config, self.sources)
+        self.poller = Poller(config)
+        self.engine = Engine(config, self.poller)
         self.servers = [
-            Server(config.run_dir, partial(control_socket.listen, config.run_dir), b"\n", self.engine.desk.receive)
+            Server(config.run_dir, partial(control_socket.listen, config.run_dir), b"\n", self.engine.commands.receive)
         ]
         self.stopping = False
         self._bell, self._ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -51,26 +53,24 @@ class Watcher:
             self.servers.append(Server(f"{host}:{port}", bind, b"\n\n", self.engine.status.serve_http))
         for server in self.servers:
             server.tidy()
-        log(f"watching {self.sources.spot.imds.endpoint} every {config.poll_interval:g} s; hooks: {len(config.hooks)}")
+        log(f"watching {self.poller.spot.imds.endpoint} every {config.poll_interval:g} s; hooks: {len(config.hooks)}")
         _tell_systemd(b"READY=1")
         self._loop(lambda: self.stopping)
 
-    def stand_in(self, request: Record) -> Record:
+    def carry_out(self, message: Mapping[str, Any]) -> Answer:
         """Carry out one request when no watcher is running."""
         self._start()
-        self.engine.director.look_around()
-        self.engine.news.step()
-        promise = self.engine.desk.handle(request)
-        self._loop(lambda: promise() is not None)
-        return promise() or {}
+        command = self.engine.commands.submit({**message, "wait": True})
+        self._loop(lambda: command.answer is not None)
+        return command.answer or {}
 
     def _start(self) -> None:
         self._lock()
         signal.set_wakeup_fd(self._ring, warn_on_full_buffer=False)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGCHLD):
             signal.signal(number, self._signalled)
-        self.engine.runner.recover()
-        self.sources.start(self._wake)
+        self.engine.recover()
+        self.poller.start(self._wake)
 
     def _signalled(self, number: int, frame: object) -> None:
         self.stopping = self.stopping or number in (signal.SIGTERM, signal.SIGINT)
@@ -92,7 +92,7 @@ class Watcher:
             )
             self.servers.clear()
             return
-        for _attempt in range(20):  # A keeper that a dead watcher has just forked shares the lock for a moment.
+        for _attempt in range(20):  # A supervisor that a dead watcher has just forked shares the lock for a moment.
             with suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 return
@@ -100,24 +100,26 @@ class Watcher:
         raise AlreadyRunning(f"another watcher is running with {self.config.run_dir}")
 
     def _loop(self, done: Callable[[], bool]) -> None:
-        said = False
+        said, woken, due = False, True, 0.0
         while True:
-            wait = self.engine.step()
-            if done() and not self.engine.busy():
+            if woken or clock.now() >= due:
+                due = self.engine.step()
+            if done() and not self.engine.busy:
                 return
             if self.stopping and not said:
                 log("asked to stop, and finishing the work in hand first")
                 said = True
-            if time.monotonic() > self._fed_at + 1 and not self.sources.stuck():
+            if time.monotonic() > self._fed_at + 1 and not self.poller.stuck():
                 self._fed_at = time.monotonic()
                 _tell_systemd(b"WATCHDOG=1")
-            self._wait(wait)
+            woken = self._wait(min(max(due - clock.now(), 0), IDLE_SECONDS))
             supervisor.reap()
 
-    def _wait(self, seconds: float) -> None:
+    def _wait(self, seconds: float) -> bool:
+        """Returns whether anything happened."""
         readers: dict[Any, Callable[[], object]] = {self._bell: partial(os.read, self._bell, 4096)}
-        for owner in (self.engine.runner, self.engine.errands):
-            readers.update({each: partial(owner.collect, each) for each in owner.keepers})
+        for owner in (self.engine.runner, self.engine.background):
+            readers.update({each: partial(owner.collect, each) for each in owner.supervisors})
         writers = []
         for server in self.servers:
             server.tidy()
@@ -130,6 +132,7 @@ class Watcher:
             readers[each]()
         for caller in writable:
             caller.send()
+        return bool(readable or writable)
 
 
 def _tell_systemd(message: bytes) -> None:

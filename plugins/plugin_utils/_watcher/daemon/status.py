@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import os
 import socket
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 
 from ....module_utils._spot.notices import format_time, is_leaving
-from ..actions.job import Record
-from ..core.run import DRILL
+from ..config.settings import Config
+from ..core import machine
+from ..core.machine import Phase
+from ..core.run import RunKind
+from ..core.signals import Signals
+from ..core.snapshot import Snapshot
+from ..core.state import State
 from ..events import EVENTS
-from ..execution.runner import Runner
 from ..outputs import reports
-from ..outputs.publisher import Announcer
+from ..outputs.reports import Report
 from ..system import clock
-from .director import Director
+from .imds_poller import Poller
 from .server import Caller
 
 
@@ -23,54 +29,80 @@ def listen(host: str, port: int) -> socket.socket:
     return socket.create_server((host, port), family=family, backlog=128, dualstack_ipv6=host == "::")
 
 
-class Status:
-    def __init__(self, director: Director, runner: Runner, announcer: Announcer) -> None:
-        self.director, self.runner, self.announcer = director, runner, announcer
-        self.state, self.sources = director.state, director.sources
+class Tally:
+    """What has happened since this watcher started."""
 
-    def describe(self) -> Record:
-        state, spot = self.state, self.sources.spot
-        run = state.current
-        blind_at = spot.blind_at
+    def __init__(self, events: Counter[str], results: Counter[tuple[str, str, str]]) -> None:
+        self.events = events
+        self.results = results  # by hook, kind of run and status
+        self.reason = ""  # for the last decision
+        self.last_report: Report | None = None
+
+
+class Status:
+    def __init__(
+        self, config: Config, state: State, poller: Poller, tally: Tally, instance_id: Callable[[], str]
+    ) -> None:
+        self.config, self.state, self.poller, self.tally = config, state, poller, tally
+        self.instance_id = instance_id
+
+    def describe(self, snapshot: Snapshot) -> Mapping[str, object]:
+        state, blind_at = self.state, self.poller.spot.blind_at
+        run, phase = state.current, machine.phase(state, snapshot)
         return {
-            "state": self._word(),
-            "instance_id": self.director.instance_id,
-            "blind_since": None if blind_at is None else format_time(self.sources.wall() - clock.now() + blind_at),
-            "blind": {source.name: source.error for source in self.sources.all if source.error},
-            "notices": self._notices(),
+            "state": self._word(phase, snapshot),
+            "phase": phase.value,
+            "reason": self.tally.reason,
+            "signals": self._signals(snapshot),
+            "instance_id": self.instance_id(),
+            "blind_since": None if blind_at is None else format_time(snapshot.to_wall(blind_at)),
+            "blind": {source.name: source.error for source in self.poller.all if source.error},
+            "notices": self._notices(snapshot),
             "drain": run
             and {
-                **reports.headline(run, self.director.instance_id),
-                "seconds_left": None if run.resumed else round(run.deadline - run.elapsed, 1),
-                "hooks": [{"name": name, "status": turn.status} for name, turn in run.turns.items()],
+                **reports.headline(run, self.instance_id()),
+                "seconds_left": None if phase is Phase.VERIFYING else round(run.deadline - run.elapsed(snapshot), 1),
+                "hooks": [{"name": name, "status": each.status} for name, each in run.hook_runs.items()],
             },
-            "not_undone": list(state.debts()) if state.undo_attempts() else [],
+            "not_undone": list(state.pending_undos()) if state.undo_attempts() else [],
             "pid": os.getpid(),
-            "config_checksum": self.director.config.checksum,
+            "config_checksum": self.config.checksum,
             "path": os.environ.get("PATH", os.defpath),
         }
 
-    def _word(self) -> str:
-        state = self.state
-        if run := state.outage:
+    def _word(self, phase: Phase, snapshot: Snapshot) -> str:
+        if run := self.state.outage:
             return "draining" if run.unfinished else "drained"
-        if state.returning:
+        if phase is Phase.UNDOING:
             return "undoing"
-        return "blind" if self.sources.spot.error or not self.sources.spot.look else "watching"
+        return "blind" if self.poller.spot.error or snapshot.interruption.at < 0 else "watching"
 
-    def _notices(self) -> list[Record]:
-        sources, wall = self.sources, self.sources.wall()
-        looks = (sources.spot.look, sources.rebalance.look)
-        found = [(look.value.action, look.value.time) for look in looks if look and look.value]
-        if sources.maintenance.look:
-            found += [("maintenance", event.not_before) for event in sources.maintenance.look.value]
-        if is_leaving(self.state.memory.lifecycle):
+    def _signals(self, snapshot: Snapshot) -> list[Mapping[str, object]]:
+        """What keeps the current run from being undone, with the one verdict on each event that lasts longest."""
+        run = self.state.current
+        verdicts = Signals(self.state, snapshot, self.config).keeping_out(run) if run else []
+        longest = {verdict.signal.event: verdict for verdict in sorted(verdicts, key=lambda verdict: verdict.until)}
+        return [
+            {
+                "event": event,
+                "standing": verdict.standing.value,
+                "reason": verdict.reason,
+                "until": format_time(snapshot.to_wall(verdict.until)) if math.isfinite(verdict.until) else None,
+            }
+            for event, verdict in longest.items()
+        ]
+
+    def _notices(self, snapshot: Snapshot) -> list[Mapping[str, object]]:
+        notices = (snapshot.interruption.value, snapshot.rebalance.value)
+        found = [(notice.action, notice.time) for notice in notices if notice]
+        found += [("maintenance", event.not_before) for event in snapshot.maintenance.value or ()]
+        if is_leaving(snapshot.lifecycle.value or self.state.memory.lifecycle):
             found.append(("scale_in", None))
         return [
             {
                 "event": event,
                 "time": None if time is None else format_time(time),
-                "seconds_left": None if time is None or event == "rebalance" else round(time - wall),
+                "seconds_left": None if time is None or event == "rebalance" else round(time - snapshot.wall),
             }
             for event, time in found
         ]
@@ -92,26 +124,26 @@ class Status:
         caller.answer(head.encode() + (b"" if method == "HEAD" else data))
 
     def metrics(self) -> str:
-        sources, last = self.sources.all, self.announcer.last_report
+        sources, last = self.poller.all, self.tally.last_report
         run = self.state.outage
-        left = [max(run.deadline - run.elapsed, 0)] if run and not run.resumed else []
-        results = [(dict(zip(("hook", "run", "status"), key)), count) for key, count in self.runner.results.items()]
+        left = (
+            [max(run.anchor.origin + run.deadline - clock.now(), 0)] if run and run.anchor.boot == clock.boot() else []
+        )
+        results = [(dict(zip(("hook", "run", "status"), key)), count) for key, count in self.tally.results.items()]
         return "".join(
             [
                 _metric(
                     "blind",
-                    "Whether the last look at a source failed.",
+                    "Whether the last poll of a source failed.",
                     [({"source": s.name}, bool(s.error)) for s in sources],
                 ),
                 _metric(
                     "blind_seconds_total", "Time spent blind.", [({"source": s.name}, s.blind_seconds) for s in sources]
                 ),
                 _metric("imds_requests_total", "Requests sent to IMDS.", [({}, sum(s.imds.requests for s in sources))]),
-                _metric(
-                    "notices_total", "Real events seen.", [({"event": e}, self.director.counts[e]) for e in EVENTS]
-                ),
+                _metric("notices_total", "Real events seen.", [({"event": e}, self.tally.events[e]) for e in EVENTS]),
                 _metric("draining", "Whether /healthz fails.", [({}, self.state.out_of_service)]),
-                _metric("drill", "Whether the drain is a drill.", [({}, bool(run and run.kind == DRILL))]),
+                _metric("drill", "Whether the drain is a drill.", [({}, bool(run and run.kind is RunKind.DRILL))]),
                 _metric(
                     "deadline_left_seconds", "Time until the drain's deadline.", [({}, seconds) for seconds in left]
                 ),

@@ -7,32 +7,34 @@ from collections.abc import Callable
 from ..actions.job import Job
 from ..context import Context
 from ..system.log import WARNING, log
-from .supervisor import Keeper, Work
+from .supervisor import Supervisor, Work
+
+OnResult = Callable[[str], None]  # is given the status
 
 
-class Errands:
+class Background:
     def __init__(self) -> None:
-        self.keepers: dict[Keeper, tuple[str, Callable[[], None] | None]] = {}
+        self.supervisors: dict[Supervisor, tuple[str, OnResult | None]] = {}
 
     def start(
-        self, name: str, context: Context, seconds: float, work: Work, on_success: Callable[[], None] | None = None
-    ) -> Keeper | None:
+        self, name: str, context: Context, seconds: float, work: Work, on_result: OnResult | None = None
+    ) -> Supervisor | None:
         try:
-            keeper = Keeper.start(Job(name, context, timeout=seconds), work)
+            supervisor = Supervisor.start(Job(name, context, timeout=seconds), work)
         except OSError as error:
             log(f"[{name}] cannot start: {error.strerror}", WARNING)
             return None
-        self.keepers[keeper] = (name, on_success)
-        return keeper
+        self.supervisors[supervisor] = (name, on_result)
+        return supervisor
 
-    def collect(self, keeper: Keeper) -> None:
-        name, on_success = self.keepers[keeper]
-        records = keeper.read()
+    def collect(self, supervisor: Supervisor) -> None:
+        name, on_result = self.supervisors[supervisor]
+        records = supervisor.read()
         for result in records or ():
             if result["status"] in ("failed", "timed_out"):
                 log(f"[{name}] failed: {result['detail']}", WARNING)
-            elif result["status"] == "ok" and on_success:
-                on_success()
+            if on_result:
+                on_result(str(result["status"]))
         if records is None:
-            del self.keepers[keeper]
-            keeper.close()
+            del self.supervisors[supervisor]
+            supervisor.close()

@@ -1,4 +1,4 @@
-"""Starts each hook when its turn comes, and collects what its keeper reports."""
+"""Starts each hook when its turn comes, and collects what its supervisor reports. It records progress only."""
 
 from __future__ import annotations
 
@@ -9,172 +9,178 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import cast
 
-from ..actions.job import Job, Record
+from ..actions.job import Job
 from ..context import Context
-from ..core.planner import reserve
-from ..core.run import UNDO, WARNING, Run, Turn
-from ..core.state import State
+from ..core import schedule
+from ..core.records import HookRecord, Record, ResultRecord
+from ..core.run import HookRun, Run, RunKind
+from ..core.snapshot import Snapshot
 from ..system import clock
-from ..system.log import INFO, log
-from ..system.log import WARNING as BAD
-from .supervisor import Keeper
+from ..system.journal import Line
+from ..system.log import INFO, WARNING, log
+from ..system.procfs import Process
+from .store import Store
+from .supervisor import Supervisor, Work
 
 UNDO_SECONDS = 120.0
 MAX_LOST = 3
 
 
 class Runner:
-    def __init__(self, state: State, context: Callable[[Run], Context]) -> None:
-        self.state = state
+    def __init__(self, store: Store, context: Callable[[Run], Context]) -> None:
+        self.store, self.state = store, store.state
         self.context = context
-        self.keepers: dict[Keeper, tuple[Run, Turn]] = {}
+        self.supervisors: dict[Supervisor, tuple[Run, HookRun]] = {}
         self.results: Counter[tuple[str, str, str]] = Counter()
-        self._version = -1
+        self._limits: dict[Supervisor, float] = {}
 
     def recover(self) -> None:
         """Load the state, and adopt the hooks that an earlier watcher left running."""
-        self.state.load()
+        self.store.load()
         adopted = {
-            turn.keeper: Keeper.adopt(turn.keeper, turn.pipes)
-            for run, turn in self.state.running()
-            if turn.keeper and run.boot == clock.boot()
+            hook_run.supervisor: Supervisor.adopt(Process(*hook_run.supervisor), hook_run.pipes)
+            for run, hook_run in self.state.running()
+            if hook_run.supervisor and run.anchor.boot == clock.boot()
         }
-        records = self.state.load()  # Some may have ended before we held their pipes.
-        for run, turn in self.state.running():
-            keeper = adopted.pop(turn.keeper, None) if turn.keeper else None
-            if keeper:
-                self.keepers[keeper] = (run, turn)
+        records = self.store.load()  # Some may have ended before we held their pipes.
+        for run, hook_run in self.state.running():
+            supervisor = adopted.pop(hook_run.supervisor, None) if hook_run.supervisor else None
+            if supervisor:
+                self.supervisors[supervisor] = (run, hook_run)
             else:
-                records.append(self._lose(run, turn))
-        for keeper in filter(None, adopted.values()):
-            keeper.close()
-        if not self.keepers:
-            self.state.journal.begin(records)  # Both copies are whole again, though a boot empties one.
+                records.append(self._lose(run, hook_run))
+        for supervisor in filter(None, adopted.values()):
+            supervisor.close()
+        if not self.supervisors:
+            self.store.journal.begin(records)  # Both copies are whole again, though a boot empties one.
 
-    def step(self) -> float:
-        """Do all that is due. Returns the seconds until a hook that is being held back falls due."""
-        if self._version != self.state.version:
-            self._version = self.state.version
-            for keeper, (run, turn) in self.keepers.items():
-                if run.kind != UNDO and not run.resumed:
-                    keeper.shorten(self._limit(run, turn))
-        wait = math.inf
+    def advance(self, snapshot: Snapshot, may_start: bool) -> float:
+        """Do all that is due. Returns when a hook that is being held back falls due."""
+        self._update_limits(snapshot)
+        due = math.inf
         for run in self.state.runs:
             if run.unfinished and run.cancelled:
                 self._abandon(run)
-            elif run.unfinished and not run.resumed:
-                wait = min(wait, self._undo(run) if run.kind == UNDO else self._advance(run))
-        return wait
+            elif not run.unfinished or run.needs_anchor(snapshot) or not may_start:
+                continue
+            elif run.kind is RunKind.UNDO:
+                self._undo(run)
+            else:
+                due = min(due, self._start_due_hooks(run, snapshot))
+        return due
 
-    def collect(self, keeper: Keeper) -> None:
-        run, turn = self.keepers[keeper]
-        records = keeper.read()
-        for record in records or ():
-            run.apply({**record, "hook": turn.hook.name})  # The keeper has saved it.
-        if turn.result:
-            self._ended(run, turn)
-        elif records is None:
-            self._lose(run, turn)
+    def collect(self, supervisor: Supervisor) -> None:
+        run, hook_run = self.supervisors[supervisor]
+        lines = supervisor.read()
+        for line in lines or ():
+            run.apply(_record(run, hook_run, line))  # The supervisor has saved it.
+        if hook_run.result:
+            self._ended(run, hook_run, hook_run.result)
+        elif lines is None:
+            self._lose(run, hook_run)
         else:
             return
-        del self.keepers[keeper]
-        keeper.close()
+        del self.supervisors[supervisor]
+        self._limits.pop(supervisor, None)
+        supervisor.close()
 
-    def _advance(self, run: Run) -> float:
-        wait, drain, plan = math.inf, self.state.drain, run.plan
+    def _update_limits(self, snapshot: Snapshot) -> None:
+        for supervisor, (run, hook_run) in self.supervisors.items():
+            if run.kind is not RunKind.UNDO and not run.cancelled and not run.needs_anchor(snapshot):
+                limit = schedule.limit(run, hook_run, self.state, snapshot)
+                if abs(limit - self._limits.get(supervisor, math.inf)) > 0.01:
+                    self._limits[supervisor] = limit
+                    supervisor.set_limit(limit)
+
+    def _start_due_hooks(self, run: Run, snapshot: Snapshot) -> float:
+        due, drain, plan = math.inf, self.state.drain, run.plan
+        end = schedule.window_end(run, self.state, snapshot)
         # Two copies of a hook never run at once, even in different runs.
-        busy = {turn.hook.name for _run, turn in self.keepers.values()}
+        busy = {hook_run.hook.name for _run, hook_run in self.supervisors.values()}
         for hook in plan.hooks:
-            turn = run.unfinished.get(hook.name)
-            if not turn or turn.keeper or not run.unfinished.keys().isdisjoint(plan.waits_for[hook.name]):
+            hook_run = run.unfinished.get(hook.name)
+            if not hook_run or hook_run.supervisor or not run.unfinished.keys().isdisjoint(plan.waits_for[hook.name]):
                 continue
-            held = plan.earliest(hook, run.deadline, self._end(run)) - run.elapsed
-            if run.kind == WARNING and drain and hook.name in drain.turns:
-                self._give_up(run, turn, "skipped", "the drain runs it")
-            elif run.elapsed >= self._end(run):
-                self._give_up(run, turn, "skipped", "no time was left", missed=True)
-            elif held > 0:
-                wait = min(wait, held)
+            earliest = run.anchor.origin + plan.earliest(hook, run.deadline, end)
+            if run.kind is RunKind.REBALANCE and drain and hook.name in drain.hook_runs:
+                self._give_up(run, hook_run, "skipped", "the drain runs it")
+            elif run.elapsed(snapshot) >= end:
+                self._give_up(run, hook_run, "skipped", "no time was left", missed=True)
+            elif earliest > snapshot.now:
+                due = min(due, earliest)
             elif hook.name not in busy:
-                context = self.context(run)._replace(event=run.event if run.event in hook.events else turn.event)
-                job = Job(self._label(run, turn), context, self._limit(run, turn), hook.timeout)
-                self._start(run, turn, job, hook.perform)
-        return wait
+                context = self.context(run)._replace(event=run.event if run.event in hook.events else hook_run.event)
+                limit = schedule.limit(run, hook_run, self.state, snapshot)
+                self._start(run, hook_run, Job(self._label(run, hook_run), context, limit, hook.timeout), hook.perform)
+        return due
 
-    def _undo(self, run: Run) -> float:
-        while run.unfinished and not (turn := next(iter(run.unfinished.values()))).keeper:
-            debt = self.state.debts().get(turn.hook.name)
-            job = Job(self._label(run, turn), self.context(run), timeout=UNDO_SECONDS)
-            self._start(run, turn, job, partial(turn.hook.reverse, facts=debt.facts if debt else []))
-        return math.inf
+    def _undo(self, run: Run) -> None:
+        while run.unfinished and not (hook_run := next(iter(run.unfinished.values()))).supervisor:
+            pending = self.state.pending_undos().get(hook_run.hook.name)
+            job = Job(self._label(run, hook_run), self.context(run), timeout=UNDO_SECONDS)
+            work = partial(hook_run.hook.reverse, undo_data=pending.undo_data if pending else [])
+            self._start(run, hook_run, job, work)
 
     def _abandon(self, run: Run) -> None:
-        for turn in list(run.unfinished.values()):
-            if not turn.keeper:
-                self._give_up(run, turn, "skipped", run.cancelled)
-        for keeper, (its_run, _turn) in self.keepers.items():
+        for hook_run in list(run.unfinished.values()):
+            if not hook_run.supervisor:
+                self._give_up(run, hook_run, "skipped", run.cancelled)
+        for supervisor, (its_run, _hook_run) in self.supervisors.items():
             if its_run is run:
-                keeper.cancel()
+                supervisor.cancel()
 
-    def _end(self, run: Run) -> float:
-        drain = self.state.drain
-        if run.kind == WARNING and drain and not drain.resumed:
-            return min(run.end, drain.origin + drain.end - run.origin)
-        return run.end
+    def _start(self, run: Run, hook_run: HookRun, job: Job, work: Work) -> None:
+        journal = self.store.journal
 
-    def _limit(self, run: Run, turn: Turn) -> float:
-        hook, drain = turn.hook, self.state.drain
-        limit = run.origin + run.plan.limit(hook, run.elapsed, self._end(run))
-        if drain and drain is not run and not drain.resumed and (twin := drain.unfinished.get(hook.name)):
-            # The drain will run this hook again, and that turn needs its reserve too.
-            last = self._limit(drain, twin)
-            limit = min(limit, max(last - reserve(hook), (clock.now() + last) / 2))
-        return limit
-
-    def _start(self, run: Run, turn: Turn, job: Job, work: Callable[[Job], None]) -> None:
-        journal = self.state.journal
-
-        def save(record: Record) -> None:
-            journal.append({**record, "run": run.id, "hook": turn.hook.name})
-            if record["type"] == "fact" or (record["type"] == "child" and turn.hook.undo):
+        def save(line: Line) -> None:
+            journal.append(_record(run, hook_run, line))
+            if line["type"] == "fact" or (line["type"] == "child" and hook_run.hook.undo):
                 with suppress(RuntimeError):  # In a thread, because a busy disk can take seconds over it.
                     threading.Thread(target=journal.flush, daemon=True).start()
 
         log(f"[{job.name}] starting, with {job.seconds_left:.1f} s")
         at = clock.now()
         try:
-            keeper = Keeper.start(job, work, save)
+            supervisor = Supervisor.start(job, work, save)
         except OSError as error:
-            self._give_up(run, turn, "failed", f"cannot start: {error.strerror}")
+            self._give_up(run, hook_run, "failed", f"cannot start: {error.strerror}")
             return
-        run.apply({"type": "start", "hook": turn.hook.name, "at": at, "keeper": keeper.process, "pipes": keeper.pipes})
-        self.keepers[keeper] = (run, turn)
+        started = {"type": "start", "at": at, "keeper": supervisor.process, "pipes": supervisor.pipes}
+        run.apply(_record(run, hook_run, started))
+        self.supervisors[supervisor] = (run, hook_run)
+        self._limits[supervisor] = job.limit
 
-    def _lose(self, run: Run, turn: Turn) -> Record:
-        """Its keeper died with no result, so the hook starts again, once nothing is left of this copy."""
-        if turn.child and run.boot == clock.boot():
-            turn.child.signal_session(signal.SIGKILL)
-        log(f"[{self._label(run, turn)}] was cut short", BAD)
-        record: Record = {"type": "lost", "run": run.id, "hook": turn.hook.name}
-        if turn.lost + 1 >= MAX_LOST:
-            record.update(type="result", status="failed", detail=f"it was killed {MAX_LOST} times", began=True)
-        self.state.record(record)
+    def _lose(self, run: Run, hook_run: HookRun) -> Record:
+        """Its supervisor died with no result, so the hook starts again, once nothing is left of this copy."""
+        if hook_run.child and run.anchor.boot == clock.boot():
+            Process(*hook_run.child).signal_session(signal.SIGKILL)
+        log(f"[{self._label(run, hook_run)}] was cut short", WARNING)
+        last = {"type": "result", "status": "failed", "detail": f"it was killed {MAX_LOST} times", "began": True}
+        record = _record(run, hook_run, last if hook_run.lost + 1 >= MAX_LOST else {"type": "lost"})
+        self.store.commit([record])
         return record
 
-    def _give_up(self, run: Run, turn: Turn, status: str, detail: str, missed: bool = False) -> None:
-        outcome = {"status": status, "detail": detail, "missed": missed}
-        self.state.record({"type": "result", "run": run.id, "hook": turn.hook.name, **outcome})
-        self._ended(run, turn)
+    def _give_up(self, run: Run, hook_run: HookRun, status: str, detail: str, missed: bool = False) -> None:
+        name = hook_run.hook.name
+        result = ResultRecord(type="result", run=run.id, hook=name, status=status, detail=detail, missed=missed)
+        self.store.commit([result])
+        self._ended(run, hook_run, result)
 
-    def _ended(self, run: Run, turn: Turn) -> None:
-        name = self._label(run, turn)
-        took = "" if turn.start is None or turn.end is None else f" after {turn.end - turn.start:.1f} s"
-        detail = f": {turn.result['detail']}" if turn.result["detail"] else ""
-        log(
-            f"[{name}] {turn.status.replace('_', ' ')}{took}{detail}", INFO if turn.status in ("ok", "skipped") else BAD
-        )
-        self.results[turn.hook.name, run.kind, turn.status] += 1
+    def _ended(self, run: Run, hook_run: HookRun, result: ResultRecord) -> None:
+        start, end, status = hook_run.start, hook_run.end, result["status"]
+        took = "" if start is None or end is None else f" after {end - start:.1f} s"
+        detail = f": {result['detail']}" if result["detail"] else ""
+        level = INFO if status in ("ok", "skipped") else WARNING
+        log(f"[{self._label(run, hook_run)}] {status.replace('_', ' ')}{took}{detail}", level)
+        self.results[hook_run.hook.name, run.kind.value, status] += 1
 
-    def _label(self, run: Run, turn: Turn) -> str:
-        return f"{'DRILL: ' if self.context(run).drill else ''}{'undo ' if run.kind == UNDO else ''}{turn.hook.name}"
+    def _label(self, run: Run, hook_run: HookRun) -> str:
+        undo = "undo " if run.kind is RunKind.UNDO else ""
+        return f"{'DRILL: ' if self.context(run).drill else ''}{undo}{hook_run.hook.name}"
+
+
+def _record(run: Run, hook_run: HookRun, line: Line) -> HookRecord:
+    """A supervisor knows neither its run nor its hook."""
+    return cast("HookRecord", {**line, "run": run.id, "hook": hook_run.hook.name})

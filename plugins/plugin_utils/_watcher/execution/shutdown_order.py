@@ -13,26 +13,27 @@ from ..context import Context
 from ..core.state import State
 from ..system.procfs import Process, own_arguments
 from ..system.systemctl import systemctl
-from .background import Errands
+from .background import Background
 
 ELSEWHERE = ("--user", "-H", "--host", "-M", "--machine")
 
 
 class StopsAtShutdown:
-    def __init__(self, state: State, errands: Errands) -> None:
+    def __init__(self, state: State, background: Background) -> None:
         self.state = state
-        self.errands = errands
+        self.background = background
         self._seen: set[Process] = set()
 
     def step(self) -> None:
-        for pid in (pid for _run, turn in self.state.running() if turn.child for pid in turn.child.session()):
+        children = [Process(*hook_run.child) for _run, hook_run in self.state.running() if hook_run.child]
+        for pid in (pid for child in children for pid in child.session()):
             # Only what runs as we do, so that a hook with its own user gains nothing by this.
             program, *words = own_arguments(pid)
             stops = os.path.basename(program) == "systemctl" and "stop" in words
             if stops and not any(word.startswith(ELSEWHERE) for word in words) and Process.of(pid) not in self._seen:
                 self._seen.add(Process.of(pid))
                 units = [word for word in words[words.index("stop") + 1 :] if word and not word.startswith("-")]
-                self.errands.start("shutdown", Context(), 10, partial(_let_stop, units))
+                self.background.start("shutdown", Context(), 10, partial(_let_stop, units))
 
 
 def _let_stop(units: list[str], job: Job) -> None:

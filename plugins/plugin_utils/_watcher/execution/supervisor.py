@@ -1,6 +1,6 @@
-"""Runs one job in a forked process, its keeper.
+"""Runs one job in a forked process, its supervisor.
 
-A keeper enforces the job's limit and records its result by itself. So a hook outlives a crash of the watcher,
+A supervisor enforces the job's limit and records its result by itself. So a hook outlives a crash of the watcher,
 a built-in action that hangs can be killed, and boto3 and TLS never stay in the watcher's memory.
 """
 
@@ -17,29 +17,29 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from ..actions.job import Job, Record
+from ..actions.job import Job
 from ..errors import Cancelled, Failed, Overrun, Skipped
 from ..system import clock
-from ..system.journal import decode, encode
+from ..system.journal import Line, decode, encode
 from ..system.procfs import Process
 
 Work = Callable[[Job], None]
 
 
-class Keeper:
+class Supervisor:
     """The watcher's end: one pipe for orders, one for the records that come back."""
 
     def __init__(self, process: Process, orders: int, records: int, pipes: list[int]) -> None:
         self.process = process
-        self.pipes = pipes  # the numbers of the two pipes inside the keeper
+        self.pipes = pipes  # the numbers of the two pipes inside the supervisor
         self._orders = orders
         self._records = records
         self._unread = b""
         os.set_blocking(orders, False)
 
     @classmethod
-    def start(cls, job: Job, work: Work, save: Callable[[Record], None] = lambda record: None) -> Keeper:
-        """Fork. The keeper passes each of its records to `save` before it sends it."""
+    def start(cls, job: Job, work: Work, save: Callable[[Line], None] = lambda record: None) -> Supervisor:
+        """Fork. The supervisor passes each of its records to `save` before it sends it."""
         orders, send_orders = os.pipe()
         read_records, records = os.pipe()
         try:
@@ -58,8 +58,8 @@ class Keeper:
         return cls(Process.of(pid), send_orders, read_records, [orders, records])
 
     @classmethod
-    def adopt(cls, process: Process, pipes: list[int]) -> Keeper | None:
-        """Take over the pipes of a keeper that an earlier watcher started, if it still runs."""
+    def adopt(cls, process: Process, pipes: list[int]) -> Supervisor | None:
+        """Take over the pipes of a supervisor that an earlier watcher started, if it still runs."""
         opened: list[int] = []
         with suppress(OSError):
             for pipe, mode in zip(pipes, (os.O_WRONLY, os.O_RDONLY)):
@@ -74,7 +74,7 @@ class Keeper:
     def fileno(self) -> int:
         return self._records
 
-    def shorten(self, limit: float) -> None:
+    def set_limit(self, limit: float) -> None:
         self._order(limit)
 
     def cancel(self) -> None:
@@ -84,8 +84,8 @@ class Keeper:
         with suppress(OSError):  # It has just ended.
             os.write(self._orders, encode({"limit": limit}))
 
-    def read(self) -> list[Record] | None:
-        """The records that have arrived; None once the keeper is gone."""
+    def read(self) -> list[Line] | None:
+        """The records that have arrived; None once the supervisor is gone."""
         data = os.read(self._records, 65536)
         whole, _newline, self._unread = (self._unread + data).rpartition(b"\n")
         return decode(whole) if data else None
@@ -102,9 +102,9 @@ def reap() -> None:
 
 
 class _Inside:
-    """The keeper's own end. The job runs in the main thread, and a second one keeps time."""
+    """The supervisor's own end. The job runs in the main thread, and a second one keeps time."""
 
-    def __init__(self, job: Job, orders: int, records: int, save: Callable[[Record], None]) -> None:
+    def __init__(self, job: Job, orders: int, records: int, save: Callable[[Line], None]) -> None:
         self.job = job
         self.orders = orders
         self.records = records
@@ -112,7 +112,7 @@ class _Inside:
         self.ending = threading.Lock()
         job.emit = self.emit
 
-    def emit(self, record: Record) -> None:
+    def emit(self, record: Line) -> None:
         self.save(record)
         with suppress(OSError):  # The watcher is down. Its successor reads what was saved.
             os.write(self.records, encode(record))
@@ -154,7 +154,7 @@ class _Inside:
             if select.select([self.orders], [], [], min(max(due - clock.now(), 0), 0.25))[0]:
                 for order in os.read(self.orders, 65536).split():
                     limit = json.loads(order)["limit"]
-                    job.cancel() if limit is None else job.shorten(limit)
+                    job.cancel() if limit is None else job.set_limit(limit)
         job.stopping.set()
         self.signal(signal.SIGKILL)
         time.sleep(0.04)  # for the main thread to collect an exit code, unless it is stuck

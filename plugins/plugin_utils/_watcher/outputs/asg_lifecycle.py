@@ -2,49 +2,72 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from ..actions.job import Job
+from ..config.settings import Config
+from ..context import Context
+from ..core.run import Run, RunKind
 from ..errors import Failed
-from ..execution.supervisor import Keeper, Work
+from ..execution.background import Background
+from ..execution.store import Store
+from ..execution.supervisor import Supervisor, Work
 from ..system import clock
 from ..system.aws import DENIED, AwsError, Group
-from .publisher import LINGER_SECONDS, Announcer
+from .publisher import LINGER_SECONDS
 
 HEARTBEAT_SECONDS = 20  # The shortest timeout that a hook can have is 30.
 # The group opens the hook only after its load balancers' deregistration delay, which can be an hour.
 PATIENCE_SECONDS = 2 * 3600
+RESTART_SECONDS = 1
 
 
 class LifecycleHook:
-    def __init__(self, announcer: Announcer) -> None:
-        self.announcer = announcer
-        self.state, self.errands = announcer.state, announcer.errands
+    def __init__(self, config: Config, store: Store, background: Background, context: Callable[[Run], Context]) -> None:
+        self.config = config
+        self.store = store
+        self.background = background
+        self.context = context
         self._task: tuple[int, float, Work] | None = None
-        self._keeper: Keeper | None = None
-        self._started_at = 0.0
+        self._supervisor: Supervisor | None = None
+        self._wanted_at = 0.0
+        self._start_at = math.inf  # A task that has given its own result is not started again.
 
     @property
     def completing(self) -> bool:
-        recent = clock.now() < self._started_at + LINGER_SECONDS
-        return recent and self._keeper in self.errands.keepers and self._task is not None
+        in_hand = self._supervisor in self.background.supervisors or self._start_at < math.inf
+        return self._task is not None and in_hand and clock.now() < self._wanted_at + LINGER_SECONDS
 
-    def step(self) -> None:
-        run, task = self.state.drain, None
-        if run and self.announcer.config.lifecycle_hook and "scale_in" in run.events and not run.completed:
-            reported = not run.unfinished and not self.announcer.sending
-            task = (run.id, run.leave_by, complete if reported else heartbeat)
-        if task == self._task:
-            return
-        if self._keeper in self.errands.keepers and self._keeper:
-            self._keeper.cancel()
-        self._task, self._started_at = task, clock.now()
-        if run and task:
-            record = {"type": "completed", "run": run.id}
-            context = self.announcer.context(run)
-            self._keeper = self.errands.start(
-                "lifecycle hook", context, PATIENCE_SECONDS, task[2], lambda: self.state.record(record)
-            )
+    def reconcile(self, sending: bool) -> float:
+        """Start whatever is wanted and not running. Returns when to look again."""
+        drains = self.store.state.open_runs(RunKind.DRAIN) if self.config.lifecycle_hook else []
+        run = next((run for run in reversed(drains) if "scale_in" in run.signals), None)
+        task = None
+        if run and not run.lifecycle_completed:
+            reported = not sending and not any(drain.unfinished for drain in drains)
+            task = (run.id, run.signals["scale_in"].heard_at, complete if reported else heartbeat)
+        running = self._supervisor if self._supervisor in self.background.supervisors else None
+        if task != self._task:
+            if running:
+                running.cancel()
+            self._task, self._wanted_at, self._start_at, running = task, clock.now(), clock.now(), None
+        if not run or not task or running:
+            return math.inf
+        if clock.now() >= self._start_at:
+            self._start(run, task)
+        return self._start_at
+
+    def _start(self, run: Run, task: tuple[int, float, Work]) -> None:
+        def ended(status: str) -> None:
+            if task == self._task:
+                self._start_at = math.inf
+            if status == "ok" and run.open:
+                self.store.commit([{"type": "completed", "run": run.id}])
+
+        seconds = math.inf if task[2] is heartbeat else PATIENCE_SECONDS  # Heartbeats last as long as the drain.
+        self._start_at = clock.now() + RESTART_SECONDS
+        self._supervisor = self.background.start("lifecycle hook", self.context(run), seconds, task[2], ended)
 
 
 def heartbeat(job: Job) -> None:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
 
-from ..actions.job import Job, Record
+from ..actions.job import Job
 from ..config.targets import Target
 from ..errors import Failed
 from ..system.aws import DENIED, AwsError, Client
 from ..system.http_client import Endpoint
 
 MAX_PAUSE = 15.0
+
+Message = Mapping[str, object]
 
 
 class Later(Failed):
@@ -22,7 +25,7 @@ class Later(Failed):
         self.seconds = seconds
 
 
-def deliver(target: Target, job: Job, message: Record) -> None:
+def deliver(target: Target, job: Job, message: Message) -> None:
     """Try until it is taken, is refused for good, or the job's time is up."""
     os.nice(5)  # The hooks come first.
     pause = 1.0
@@ -39,9 +42,9 @@ def deliver(target: Target, job: Job, message: Record) -> None:
             pause = min(pause * 2, MAX_PAUSE)
 
 
-def _post(endpoint: Endpoint, style: str, message: Record) -> None:
+def _post(endpoint: Endpoint, style: str, message: Message) -> None:
     if style == "slack":
-        message = {"text": message["text"].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")}
+        message = {"text": str(message["text"]).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")}
     try:
         answer = endpoint.send("POST", json.dumps(message).encode(), "application/json", 5)
     except Failed as error:
@@ -52,8 +55,8 @@ def _post(endpoint: Endpoint, style: str, message: Record) -> None:
         raise Failed(f"HTTP {answer.status}; check the URL and headers")
 
 
-def _put(target: Target, job: Job, message: Record) -> None:
-    entry = {"Source": "spotdrain", "DetailType": f"Drain {message['stage'].title()}", "EventBusName": target.bus}
+def _put(target: Target, job: Job, message: Message) -> None:
+    entry = {"Source": "spotdrain", "DetailType": f"Drain {str(message['stage']).title()}", "EventBusName": target.bus}
     try:
         reply = Client("events", job.context).call("put_events", Entries=[{**entry, "Detail": json.dumps(message)}])
         if reply.get("FailedEntryCount"):  # The call itself succeeds even so.

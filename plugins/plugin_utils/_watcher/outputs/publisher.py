@@ -8,114 +8,121 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from ..actions.job import Record
 from ..config.settings import Config
 from ..context import Context
-from ..core.run import DRILL, UNDO, WARNING, Run
-from ..core.state import State
-from ..execution.background import Errands
-from ..execution.supervisor import Keeper
+from ..core.run import Run, RunKind
+from ..core.snapshot import Snapshot
+from ..core.sources import JITTER
+from ..execution.background import Background
+from ..execution.store import Store
+from ..execution.supervisor import Supervisor
 from ..system import clock, files
-from ..system.log import INFO, log
-from ..system.log import WARNING as BAD
+from ..system.log import INFO, WARNING, log
 from . import reports
-from .notify import deliver
+from .notify import Message, deliver
+from .reports import Headline, Report
 
 DELIVERY_SECONDS = 120
 # How long an exit, or the lifecycle hook, waits for a message that is still on its way.
 LINGER_SECONDS = 10
 
 
-def notice_file(config: Config, kind: str) -> str:
+def notice_file(config: Config, kind: RunKind) -> str:
     # A rebalance has its own file, so that programs can take notice.json to mean "leaving".
-    return os.path.join(config.state_dir, "rebalance.json" if kind == WARNING else "notice.json")
+    return os.path.join(config.state_dir, "rebalance.json" if kind is RunKind.REBALANCE else "notice.json")
 
 
-class Announcer:
-    def __init__(self, config: Config, state: State, errands: Errands, context: Callable[[Run], Context]) -> None:
+class Publisher:
+    def __init__(self, config: Config, store: Store, background: Background, context: Callable[[Run], Context]) -> None:
         self.config = config
-        self.state = state
-        self.errands = errands
+        self.store, self.state = store, store.state
+        self.background = background
         self.context = context
-        self.last_report: Record | None = None
-        self._posted: dict[str, Record | None] = {}
-        self._deliveries: list[Keeper | None] = []
+        self.last_report: Report | None = None
+        self._written: dict[str, Headline | None] = {}
+        self._deliveries: list[Supervisor | None] = []
         self._sent_at = 0.0
 
     @property
     def sending(self) -> bool:
-        self._deliveries = [keeper for keeper in self._deliveries if keeper in self.errands.keepers]
+        self._deliveries = [each for each in self._deliveries if each in self.background.supervisors]
         return bool(self._deliveries) and clock.now() < self._sent_at + LINGER_SECONDS
 
-    def post_notices(self) -> None:
+    def write_notice_files(self, snapshot: Snapshot) -> None:
         """This comes before hooks start, so that they find the file and an undo does not."""
         state = self.state
-        for kind, run in ((DRILL, state.outage), (WARNING, state.open_run(WARNING))):
+        for kind, run in ((RunKind.DRAIN, state.outage), (RunKind.REBALANCE, state.open_run(RunKind.REBALANCE))):
             path = notice_file(self.config, kind)
             notice = reports.headline(run, self.context(run).instance_id) if run else None
-            if path not in self._posted or self._posted[path] != notice:
-                self._posted[path] = notice
+            if path not in self._written or self._written[path] != notice:
+                self._written[path] = notice
                 if notice:
                     files.write(path, f"{json.dumps(notice)}\n".encode(), 0o644)
                 else:
                     with suppress(OSError):
                         os.remove(path)
         for run in state.runs:
-            if run.kind != UNDO and not run.told:
-                log(f"{self._text(run, 'started')}; the window is {run.end - run.elapsed:.0f} s", BAD)
+            if run.kind is not RunKind.UNDO and not run.notified:
+                window = run.end - run.elapsed(snapshot)
+                log(f"{self._text(run, 'started', snapshot)}; the window is {window:.0f} s", WARNING)
 
-    def step(self) -> None:
-        for run in self.state.runs:
-            if run.kind == UNDO:
-                if not run.unfinished and not run.told:
-                    self._undone(run)
+    def publish(self, snapshot: Snapshot) -> None:
+        for index, run in enumerate(self.state.runs):
+            if run.kind is RunKind.UNDO:
+                if not run.unfinished and not run.notified:
+                    self._undone(run, snapshot, before=self.state.runs[:index])
                 continue
-            if not run.told:
-                self._tell(run, "started", {"seconds_left": round(run.deadline - run.elapsed)})
-            elif run.deadline < run.told_deadline:
-                log(self._text(run, "updated"), BAD)
-                self._tell(run, "updated", {"seconds_left": round(run.deadline - run.elapsed)})
-            if not run.unfinished and run.told != "finished":
-                self._finished(run)
+            seconds_left = {"seconds_left": round(run.deadline - run.elapsed(snapshot))}
+            if not run.notified:
+                self._send(run, "started", snapshot, seconds_left)
+            elif run.deadline < run.notified_deadline - JITTER:
+                log(self._text(run, "updated", snapshot), WARNING)
+                self._send(run, "updated", snapshot, seconds_left)
+            if not run.unfinished and run.notified != "finished":
+                self._finished(run, snapshot)
 
-    def _finished(self, run: Run) -> None:
-        self.last_report = whole = reports.build(run, self.context(run).instance_id)
-        reports.save(self.config.state_dir, whole)
-        log(self._text(run, "finished"), INFO if whole["result"] == "ok" else BAD)
-        hooks = [{key: value for key, value in hook.items() if key != "output"} for hook in whole["hooks"]]
-        self._tell(run, "finished", {**whole, "hooks": hooks})
+    def _finished(self, run: Run, snapshot: Snapshot) -> None:
+        self.last_report = report = reports.build(run, self.context(run).instance_id)
+        reports.save(self.config.state_dir, report)
+        log(self._text(run, "finished", snapshot), INFO if report["result"] == "ok" else WARNING)
+        hooks = [{key: value for key, value in hook.items() if key != "output"} for hook in report["hooks"]]
+        self._send(run, "finished", snapshot, {**report, "hooks": hooks})
 
-    def _undone(self, run: Run) -> None:
+    def _undone(self, run: Run, snapshot: Snapshot, before: list[Run]) -> None:
+        """An undo that keeps failing is told once."""
         result = reports.result(run)
         if result != "abandoned":
-            log(self._text(run, "undone"), INFO if result == "ok" else BAD)
-        if result == "ok" or (result == "failed" and self.state.undo_attempts() == 1):
-            self._tell(run, "undone", {"result": result})
+            log(self._text(run, "undone", snapshot), INFO if result == "ok" else WARNING)
+        previous = next(
+            (each for each in reversed(before) if each.kind is not RunKind.UNDO or not each.cancelled), None
+        )
+        if result == "ok" or (result == "failed" and not (previous and previous.kind is RunKind.UNDO)):
+            self._send(run, "undone", snapshot, {"result": result})
         else:
-            self.state.record({"type": "told", "run": run.id, "stage": "undone"})
+            self.store.commit([{"type": "told", "run": run.id, "stage": "undone"}])
 
-    def _tell(self, run: Run, stage: str, facts: Record) -> None:
+    def _send(self, run: Run, stage: str, snapshot: Snapshot, more: Message) -> None:
         context = self.context(run)
         head = {**reports.headline(run, context.instance_id), "drill": context.drill, "deadline": context.deadline}
-        message = {**head, **facts, "stage": stage, "text": self._text(run, stage)}
+        message = {**head, **more, "stage": stage, "text": self._text(run, stage, snapshot)}
         for target in self.config.notify:
             work = partial(deliver, target, message=message)
-            self._deliveries.append(self.errands.start(target.name, context, DELIVERY_SECONDS, work))
+            self._deliveries.append(self.background.start(target.name, context, DELIVERY_SECONDS, work))
         self._sent_at = clock.now()
-        self.state.record({"type": "told", "run": run.id, "stage": run.told if stage == "updated" else stage})
+        self.store.commit([{"type": "told", "run": run.id, "stage": run.notified if stage == "updated" else stage}])
 
-    def _text(self, run: Run, stage: str) -> str:
+    def _text(self, run: Run, stage: str, snapshot: Snapshot) -> str:
         """One line with no quote or backslash, because EventBridge pastes it into templates unescaped."""
         context = self.context(run)
         host = f"{'DRILL: ' if context.drill else ''}{context.instance_id or 'this host'}"
-        what = "its rebalance hooks" if run.kind == WARNING else f"its drain for {run.event}"
-        bad = [turn.hook.name for turn in run.turns.values() if turn.status in ("failed", "timed_out")]
-        trouble = f"; {len(bad)} of {len(run.turns)} hooks failed: {', '.join(bad[:5])}" if bad else ""
-        spare = run.deadline - run.duration
+        what = "its rebalance hooks" if run.kind is RunKind.REBALANCE else f"its drain for {run.event}"
+        bad = [name for name, hook_run in run.hook_runs.items() if hook_run.status in ("failed", "timed_out")]
+        trouble = f"; {len(bad)} of {len(run.hook_runs)} hooks failed: {', '.join(bad[:5])}" if bad else ""
+        left, spare = run.deadline - run.elapsed(snapshot), run.deadline - run.duration
         if stage == "started":
-            text = f"{host} started {what}, with {run.deadline - run.elapsed:.0f} s until {run.deadline_time}"
+            text = f"{host} started {what}, with {left:.0f} s until {run.deadline_time}"
         elif stage == "updated":
-            text = f"{host} now has {run.deadline - run.elapsed:.0f} s until {run.deadline_time}, for {run.event}"
+            text = f"{host} now has {left:.0f} s until {run.deadline_time}, for {run.event}"
         elif stage == "undone":
             text = f"{host} could not undo everything{trouble}" if bad else f"{host} is back in service"
         elif run.cancelled:

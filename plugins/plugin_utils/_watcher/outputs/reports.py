@@ -6,30 +6,60 @@ import json
 import os
 import re
 from contextlib import suppress
+from typing import TypedDict, cast
 
 from ....module_utils._spot.notices import format_time
-from ..actions.job import Record
-from ..core.run import DRILL, Run, Turn
+from ..core.run import HookRun, Run, RunKind
 from ..system import files
 
 FORMAT = 1
 KEPT = 20  # of drills, and as many of real drains, so that drills never push a real one out
 
 
-def headline(run: Run, instance_id: str) -> Record:
+class Headline(TypedDict):
+    format: int
+    event: str
+    instance_id: str
+    drill: bool
+    deadline: str
+
+
+class HookReport(TypedDict):
+    name: str
+    action: str
+    status: str
+    start: float | None
+    duration: float
+    exit_code: int | None
+    detail: str
+    output: str
+
+
+class Report(Headline):
+    events: list[str]
+    result: str
+    started: str
+    seconds_to_deadline: float
+    window: float
+    duration: float
+    seconds_to_spare: float
+    hooks: list[HookReport]
+
+
+def headline(run: Run, instance_id: str) -> Headline:
     return {
         "format": FORMAT,
         "event": run.event,
         "instance_id": instance_id,
-        "drill": run.kind == DRILL,
+        "drill": run.kind is RunKind.DRILL,
         "deadline": run.deadline_time,
     }
 
 
-def build(run: Run, instance_id: str) -> Record:
+def build(run: Run, instance_id: str) -> Report:
     return {
         **headline(run, instance_id),
-        "events": list(run.events),
+        "events": list(run.signals),
         "result": result(run),
         "started": format_time(run.wall),
         "seconds_to_deadline": round(run.deadline, 3),
@@ -43,27 +73,29 @@ def build(run: Run, instance_id: str) -> Record:
 def result(run: Run) -> str:
     if run.cancelled:
         return "abandoned"
-    return "failed" if any(map(_went_wrong, run.turns.values())) else "ok"
+    return "failed" if any(map(_went_wrong, run.hook_runs.values())) else "ok"
 
 
-def _went_wrong(turn: Turn) -> bool:
-    return turn.status in ("failed", "timed_out") or bool(turn.result.get("missed"))
+def _went_wrong(hook_run: HookRun) -> bool:
+    return hook_run.status in ("failed", "timed_out") or bool(hook_run.result and hook_run.result.get("missed"))
 
 
-def hooks(run: Run) -> list[Record]:
-    return [
-        {
-            "name": turn.hook.name,
-            "action": turn.hook.kind,
-            "status": turn.status,
-            "start": None if turn.start is None else round(turn.start, 3),
-            "duration": 0 if turn.start is None or turn.end is None else round(turn.end - turn.start, 3),
-            "exit_code": turn.result.get("exit_code"),
-            "detail": turn.result.get("detail", ""),
-            "output": turn.result.get("output", ""),
-        }
-        for turn in run.turns.values()
-    ]
+def hooks(run: Run) -> list[HookReport]:
+    return list(map(_hook, run.hook_runs.values()))
+
+
+def _hook(hook_run: HookRun) -> HookReport:
+    start, end, outcome = hook_run.start, hook_run.end, hook_run.result
+    return {
+        "name": hook_run.hook.name,
+        "action": hook_run.hook.kind,
+        "status": hook_run.status,
+        "start": None if start is None else round(start, 3),
+        "duration": 0 if start is None or end is None else round(end - start, 3),
+        "exit_code": outcome.get("exit_code") if outcome else None,
+        "detail": outcome["detail"] if outcome else "",
+        "output": outcome.get("output", "") if outcome else "",
+    }
 
 
 def _stored(folder: str) -> list[str]:
@@ -72,7 +104,8 @@ def _stored(folder: str) -> list[str]:
     return sorted(names, key=lambda name: int(name.partition("-")[0]))
 
 
-def save(state_dir: str, report: Record) -> None:
+def save(state_dir: str, report: Report) -> None:
+    """A drain has one report. If hooks joined it after it was written, it is written again."""
     folder = os.path.join(state_dir, "reports")
     names = []
     with suppress(OSError):  # The write below says what is wrong.
@@ -80,16 +113,32 @@ def save(state_dir: str, report: Record) -> None:
         names = _stored(folder)
     ending = "-drill.json" if report["drill"] else "-real.json"
     number = int(names[-1].partition("-")[0]) + 1 if names else 1
-    name = f"{number:04}-{re.sub('[-:]', '', report['started'])}-{report['event']}{ending}"
+    started = re.sub("[-:]", "", report["started"])
+    name = f"{number:04}-{started}-{report['event']}{ending}"
     if files.write(os.path.join(folder, name), json.dumps(report, indent=2).encode()):
-        for old in [name for name in names if name.endswith(ending)][: 1 - KEPT]:
+        alike = [name for name in names if name.endswith(ending)]
+        replaced = []
+        with suppress(OSError, LookupError, TypeError):
+            replaced = [name for name in alike if started in name and _is_continued_by(_read(folder, name), report)]
+        for old in replaced + [name for name in alike if name not in replaced][: 1 - KEPT]:
             with suppress(OSError):
                 os.remove(os.path.join(folder, old))
 
 
-def latest(state_dir: str) -> Record | None:
-    folder = os.path.join(state_dir, "reports")
-    for name in reversed(_stored(folder) if os.path.isdir(folder) else []):
-        with suppress(ValueError):  # A power cut can leave an empty file.
-            return dict(json.loads(files.read(os.path.join(folder, name), trusted=False)))
+def _is_continued_by(old: Report | None, new: Report) -> bool:
+    if not old or old["events"] != new["events"][: len(old["events"])]:
+        return False
+    # Two drains can start in one second. They differ in their times, unless neither had a hook.
+    return old["hooks"] == new["hooks"][: len(old["hooks"])] and (bool(old["hooks"]) or old != new)
+
+
+def _read(folder: str, name: str) -> Report | None:
+    with suppress(ValueError, FileNotFoundError):  # A power cut can leave an empty file.
+        return cast("Report", dict(json.loads(files.read(os.path.join(folder, name), trusted=False))))
     return None
+
+
+def latest(state_dir: str) -> Report | None:
+    folder = os.path.join(state_dir, "reports")
+    names = _stored(folder) if os.path.isdir(folder) else []
+    return next(filter(None, (_read(folder, name) for name in reversed(names))), None)

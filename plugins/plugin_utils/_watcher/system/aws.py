@@ -1,4 +1,4 @@
-"""AWS calls, through boto3's core. It is imported only in a keeper or by `check`, never in the watcher."""
+"""AWS calls, through boto3's core. It is imported only in a supervisor or by `check`, never in the watcher."""
 
 from __future__ import annotations
 

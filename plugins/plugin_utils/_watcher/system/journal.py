@@ -8,22 +8,24 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from ..actions.job import Record
 from . import files
 from .log import WARNING, log
 
 FORMAT = 1
 NAME = "progress.jsonl"
 
+Line = Mapping[str, object]
 
-def encode(record: Record) -> bytes:
+
+def encode(record: Line) -> bytes:
     # The first newline ends whatever torn line came before.
     return f"\n{json.dumps(record, separators=(',', ':'))}\n".encode()
 
 
-def decode(data: bytes) -> list[Record]:
+def decode(data: bytes) -> list[Line]:
     records = []
     for line in filter(None, data.split(b"\n")):
         with suppress(ValueError, RecursionError):
@@ -36,18 +38,18 @@ class Journal:
         self.paths = [os.path.join(folder, NAME) for folder in dict.fromkeys(folders)]
         self.generation = 0
 
-    def load(self) -> list[Record]:
+    def load(self) -> list[Line]:
         """The records of the copy that got furthest."""
         copies = [_read(path) for path in self.paths]
         self.generation, records = max(copies, key=lambda copy: (copy[0], len(copy[1])))
         return records
 
-    def append(self, record: Record) -> None:
-        data = encode(record)
+    def append(self, *records: Line) -> None:
+        data = b"".join(map(encode, records))
         for path in self.paths:
             files.write(path, data, append=True)
 
-    def begin(self, records: list[Record]) -> None:
+    def begin(self, records: Sequence[Line]) -> None:
         """Start again with `records` alone. Nobody else may be appending."""
         self.generation += 1
         data = b"".join(map(encode, [{"type": "begin", "format": FORMAT, "generation": self.generation}, *records]))
@@ -62,7 +64,7 @@ class Journal:
                 os.fsync(file.fileno())
 
 
-def _read(path: str) -> tuple[int, list[Record]]:
+def _read(path: str) -> tuple[int, list[Line]]:
     try:
         files.require_trusted(os.path.dirname(path), os.stat(os.path.dirname(path)))
         records = decode(files.read(path))
@@ -74,8 +76,8 @@ def _read(path: str) -> tuple[int, list[Record]]:
     for index in reversed(range(len(records))):
         head = records[index]
         if head.get("type") == "begin":
-            if head.get("format") == FORMAT and isinstance(head.get("generation"), int):
-                return head["generation"], records[index + 1 :]
+            if head.get("format") == FORMAT and isinstance(generation := head.get("generation"), int):
+                return generation, records[index + 1 :]
             log(f"ignoring {path}: this release reads format {FORMAT} only", WARNING)
             return 0, []
     return 0, records

@@ -26,7 +26,7 @@ def unit_name(value: Any) -> str:
     return name
 
 
-def _run(*arguments: str) -> subprocess.CompletedProcess[str]:
+def _run(*arguments: str, timeout: float | None = None) -> subprocess.CompletedProcess[str]:
     env = {name: value for name, value in os.environ.items() if name != "NOTIFY_SOCKET"}
     try:
         return subprocess.run(
@@ -36,20 +36,24 @@ def _run(*arguments: str) -> subprocess.CompletedProcess[str]:
             errors="replace",
             env=env,
             check=False,
+            timeout=timeout,
         )
+    except subprocess.TimeoutExpired:
+        raise Failed(f"systemctl {arguments[0]} did not answer in {timeout:g} s") from None
     except OSError as error:
         raise Failed(f"cannot run systemctl: {error.strerror}") from None
 
 
-def systemctl(*arguments: str) -> str:
-    result = _run(*arguments)
+def systemctl(*arguments: str, timeout: float | None = None) -> str:
+    result = _run(*arguments, timeout=timeout)
     if result.returncode:
         raise Failed(f"systemctl {arguments[0]}: {result.stderr.strip()}")
     return result.stdout
 
 
-def show(units: Sequence[str], *properties: str) -> dict[str, dict[str, str]]:
-    blocks = systemctl("show", f"--property=Id,{','.join(properties)}", "--", *units).split("\n\n") if units else []
+def show(units: Sequence[str], *properties: str, timeout: float | None = None) -> dict[str, dict[str, str]]:
+    arguments = ("show", f"--property=Id,{','.join(properties)}", "--", *units)
+    blocks = systemctl(*arguments, timeout=timeout).split("\n\n") if units else []
     return {unit: dict(re.findall(r"(?m)^(\w+)=(.*)$", block)) for unit, block in zip(units, blocks)}
 
 
@@ -57,5 +61,5 @@ def missing(units: Sequence[str]) -> list[str]:
     return [unit for unit, found in show(units, "LoadState").items() if found["LoadState"] == "not-found"]
 
 
-def going_down() -> bool:
-    return _run("is-system-running").stdout.strip() == "stopping"
+def going_down(timeout: float | None = None) -> bool:
+    return _run("is-system-running", timeout=timeout).stdout.strip() == "stopping"

@@ -52,5 +52,4 @@ def test_a_late_start_never_eats_a_reserve():
 def test_sigkill_follows_sigterm_and_respects_the_windows_limit(monkeypatch, limit, timeout, term, kill):
     monkeypatch.setattr(clock, "now", lambda: 0)
     job = Job("a", Context(), limit, timeout)
-    job.shorten(500)
     assert (job.stop_at, job.kill_at) == pytest.approx((term, kill))

@@ -10,7 +10,7 @@ import pytest
 from plugins.module_utils._spot import notices
 from plugins.module_utils._spot.imds import Imds, ImdsError, Reply, resolve_endpoint
 from plugins.plugin_utils._watcher.config import settings
-from plugins.plugin_utils._watcher.daemon.imds_poller import Sources
+from plugins.plugin_utils._watcher.daemon.imds_poller import Poller
 from tests.support.faulty_imds import FAULTS, FaultyImds, raw
 
 NOON = 1798891200.0  # 2027-01-02T12:00:00Z
@@ -99,7 +99,7 @@ def test_errors_never_quote_what_may_be_a_token(server, imds):
 
 
 def test_throttling_slows_the_polls_up_to_a_limit_and_errors_do_not_raise_their_rate(server):
-    spot = Sources(settings.parse({"imds_endpoint": server.endpoint})).spot
+    spot = Poller(settings.parse({"imds_endpoint": server.endpoint})).spot
     spot.imds.timeout = 20
     spot.poll()
     assert spot.poll() == 0.4
@@ -115,7 +115,7 @@ def test_throttling_slows_the_polls_up_to_a_limit_and_errors_do_not_raise_their_
 def test_no_fault_takes_the_rate_past_four_a_second_or_leaves_a_source_blind_for_long(server, fault):
     server.fail(fault, "meta-data")
     rate = 0
-    for source in Sources(settings.parse({"imds_endpoint": server.endpoint})).polled:
+    for source in Poller(settings.parse({"imds_endpoint": server.endpoint})).polled:
         source.imds.timeout = 20
         source.poll()
         before = source.imds.requests
@@ -127,7 +127,7 @@ def test_no_fault_takes_the_rate_past_four_a_second_or_leaves_a_source_blind_for
 
 @pytest.mark.parametrize(("events", "rate"), [("terminate", 3.05), ("rebalance, maintenance", 3.3)])
 def test_the_default_rate_is_under_four_requests_a_second(events, rate):
-    sources = Sources(settings.parse({"hooks": {"name": "a", "command": "x", "events": events}}))
+    sources = Poller(settings.parse({"hooks": {"name": "a", "command": "x", "events": events}}))
     assert sum(1 / source.interval for source in sources.polled) == pytest.approx(rate)
 
 
