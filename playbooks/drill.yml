@@ -7,6 +7,10 @@
   strategy: linear
   vars: &vars
     __spot_command: drill
+    __spot_drill_options: >-
+      {{ ['--event=' ~ spot_drill_event | default('terminate')]
+      + (['--window=' ~ spot_drill_window] if spot_drill_window is defined else [])
+      + (['--force'] if spot_drill_force | default(false) | bool else []) }}
   tasks:
     - name: Refuse check mode  # noqa: run-once[task]
       ansible.builtin.fail:
@@ -42,19 +46,26 @@
   serial: "{{ spot_drill_serial | default(1) }}"
   vars: *vars
   tasks:
-    - name: Ask each host
+    - name: Ask whether the drill could cost the host
       ansible.builtin.import_tasks: tasks/ask.yml
       vars:
-        __spot_options: >-
-          {{ ['--event=' ~ spot_drill_event | default('terminate')]
-          + (['--window=' ~ spot_drill_window] if spot_drill_window is defined else []) }}
+        __spot_options: "{{ __spot_drill_options + ['--dry-run'] }}"
+
+    - name: Pass over a host that cannot be reached, and so was not touched
+      ansible.builtin.include_tasks: tasks/pass_over.yml
+      when: spot_fleet_result.unreachable | default(false)
+
+    - name: Drill the host
+      ansible.builtin.include_tasks: tasks/drill.yml
+      when: spot_fleet_result.rc | default(1) == 0
 
     - name: Stop at the first failure
       ansible.builtin.meta: end_play
       when:
         - not spot_drill_keep_going | default(false) | bool
         - ansible_play_batch | map('extract', hostvars, 'spot_fleet_result')
-          | map('spotdrain.ec2.fleet_outcome') | rejectattr('ok') | list | length > 0
+          | rejectattr('passed_over', 'defined') | map('spotdrain.ec2.fleet_outcome')
+          | rejectattr('state', 'in', ['passed', 'removed']) | list | length > 0
 
 - name: Report on the drill
   hosts: *hosts

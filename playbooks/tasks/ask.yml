@@ -8,7 +8,7 @@
     __spot_config: "{{ spot_watcher_config_dir | default('/etc/spot-watcher') }}/config.json"
   become: "{{ omit if spot_watcher_service | default('started') == 'none' else true }}"
   register: spot_fleet_result
-  changed_when: __spot_command == 'drill' and spot_fleet_result.stdout | default('') != ''
+  changed_when: __spot_command == 'drill' and '--dry-run' not in __spot_options and spot_fleet_result.stdout | default('') != ''
   check_mode: "{{ ansible_check_mode and __spot_command == 'drill' }}"
   ignore_errors: true
   ignore_unreachable: true

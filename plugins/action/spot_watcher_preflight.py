@@ -11,9 +11,12 @@ from typing import Any
 from ansible import constants
 from ansible.plugins.action import ActionBase
 
+from ..plugin_utils._as_typed import Spellings
 from ..plugin_utils._bundle import build
-from ..plugin_utils._watcher.config.settings import MAX_BYTES, parse
+from ..plugin_utils._role_variables import PREFIX, drop_omitted, refuse_misspelt, used_by
+from ..plugin_utils._watcher.config.settings import MAX_BYTES, READERS, parse
 from ..plugin_utils._watcher.errors import ConfigError
+from ..plugin_utils._watcher.system.systemctl import is_pattern
 
 
 def _stage(data: bytes) -> str:
@@ -62,7 +65,7 @@ def _prepare(host: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
         "built": built,
         "lacks_boto3": lacks_boto3,
         "up_to_date": same_files and host["systemd"]["settled"] and not lacks_boto3,
-        "drained_units": config.units,
+        "drained_units": [unit for unit in config.units if not is_pattern(unit)],
         "stop_timeout": config.stop_timeout,
         # systemd expands $ in arguments, but not in the program's own path.
         "quoted": {"program": _unit_word(paths["program"]), "config": _unit_word(paths["config"].replace("$", "$$"))},
@@ -81,6 +84,25 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if result.get("failed") or arguments.get("state") == "absent":
             return result
         try:
-            return {**result, **_prepare(result, settings)}
+            return {**result, **_prepare(result, self._as_meant(settings, arguments, task_vars or {}))}
         except ConfigError as error:
             return {"failed": True, "changed": False, "msg": f"Invalid spot_watcher settings: {error}"}
+
+    def _as_meant(self, settings: dict[str, Any], options: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        known = [f"{PREFIX}{name}" for name in {"hooks", *READERS, *options, "python", "boto3_package"} - {"run_dir"}]
+        used = used_by(known, variables)
+        refuse_misspelt(
+            [name for name in variables if str(name).lower().startswith("spot") and name not in used], known
+        )
+        settings = drop_omitted(settings, variables.get("omit"))
+        return dict(Spellings(used.values(), self._read).restore(settings))
+
+    def _read(self, path: str) -> str | None:
+        if not os.path.isfile(path):
+            return None
+        plain = self._loader.get_real_file(path)  # which decrypts a vaulted file
+        try:
+            with open(plain, encoding="utf-8") as file:
+                return file.read()
+        finally:
+            self._loader.cleanup_tmp_file(plain)

@@ -8,6 +8,7 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -18,9 +19,10 @@ Record = Mapping[str, Any]
 
 TEMPLATE = Path(__file__).parents[2] / "playbooks" / "templates" / "fleet.html.j2"
 # In the order of the page.
-STATES = ("failed", "overtaken", "refused", "error", "no_watcher", "unreachable", "passed", "not_reached")
-WENT_WRONG = ("failed", "timed_out")
-NOT_RUNNING = "the watcher is not running"
+STATES = ("failed", "overtaken", "refused", "error", "no_watcher", "unreachable", "removed", "passed", "not_reached")
+BY_CODE = {"not_running": "no_watcher", "no_config": "no_watcher", "leaving": "removed", "no_answer": "error"}
+GONE = ("leaving", "stopped", "terminated")  # the phases of a Spot request
+OTHER_VERSION = "its answer cannot be read; run the role again, so that the versions match"
 MAX_REASON = 400
 MAX_REASONS = 10  # in the summary, for each state
 MAX_NAMES = 10  # in the summary, for each reason
@@ -35,6 +37,7 @@ class Step(NamedTuple):
     seconds: float
     detail: str = ""
     output: str = ""
+    went_wrong: bool = False
 
     @property
     def end(self) -> float:
@@ -47,7 +50,7 @@ class Host(NamedTuple):
     name: str = ""
     instance_id: str = ""
     event: str = ""
-    spare: float | None = None
+    spare: float | None = None  # in a check, the least time that any hook is sure of
     deadline: float = 0
     steps: Sequence[Step] = ()
     undo: Sequence[Step] = ()
@@ -90,43 +93,70 @@ def _step(hook: Record) -> Step:
     if hook["status"] == "ok" and len(output) > OK_OUTPUT:
         output = f"...{output[-OK_OUTPUT:]}"
     start = None if hook["start"] is None else float(hook["start"])
-    return Step(_line(hook["name"]), hook["status"], start, float(hook["duration"]), _line(hook["detail"]), output)
+    name, detail = _line(hook["name"]), _line(hook["detail"])
+    return Step(name, hook["status"], start, float(hook["duration"]), detail, output, hook["went_wrong"])
 
 
 def _drilled(report: Record) -> Host:
     steps, undo = [_step(hook) for hook in report["hooks"]], [_step(hook) for hook in report["undo"]]
     faults = [f"could not undo {step.name}: {step.detail}" for step in undo if step.status != "ok"]
-    faults += [f"{step.name}: {step.detail}" for step in steps if step.status in WENT_WRONG]
+    faults += [f"{step.name}: {step.detail}" for step in steps if step.went_wrong]
+    warnings = [_line(warning) for warning in _warnings(report)]
     if report["overtaken"]:
         state, reason = "overtaken", "a real event came, so the drill was not undone"
     elif report["ok"]:
-        state, reason = "passed", "" if steps else "there are no hooks, so a notice drains nothing"
+        state, reason = "passed", "; ".join(warnings)
     else:
         skipped = [f"{step.name}: {step.detail}" for step in steps if step.status == "skipped"]
         state, reason = "failed", "; ".join(faults or skipped) or f"the drill was {report['result']}"
     # A drill that was cut short says nothing of how long a whole one takes.
     spare = None if report["result"] == "abandoned" else float(report["seconds_to_spare"])
     deadline = float(report["seconds_to_deadline"])
-    return Host(state, _line(reason), "", report["instance_id"], report["event"], spare, deadline, steps, undo)
+    host = Host(state, _line(reason), "", report["instance_id"], report["event"], spare, deadline, steps, undo)
+    return host._replace(findings=[("warning", warning) for warning in warnings])
+
+
+def _warnings(report: Record) -> Iterator[str]:
+    if not report["hooks"]:
+        yield "there are no hooks, so a notice drains nothing"
+    # The times differ from host to host, so they are left to the page, and like advice shares a line.
+    yield from (
+        f"{each['hook']} took longer than it is sure to get; set reserve: {each['reserve']}"
+        for each in report["advice"]
+    )
+    yield from (f"nothing reversed the {each['what']} ({each['hook']})" for each in report["not_reversed"])
+    yield from (each["message"] for each in report["warnings"])
 
 
 def _checked(result: Record) -> Host:
     findings = [(f["level"], _line(": ".join(filter(None, (f["hook"], f["message"]))))) for f in result["findings"]]
     errors = [message for level, message in findings if level == "error"]
-    state = "passed" if result["ok"] else "no_watcher" if any(e.startswith(NOT_RUNNING) for e in errors) else "failed"
+    stopped = any((f["level"], f["code"]) == ("error", "not_running") for f in result["findings"])
+    state = "passed" if result["ok"] else "no_watcher" if stopped else "failed"
     reason = _line("; ".join(errors or [message for _level, message in findings]))
     host = Host(state, reason, instance_id=result["instance_id"], findings=findings)
     for event, plan in result["plans"].items():  # The first is the one for an interruption, if there is one.
-        steps = [Step(_line(s["name"]), "planned", float(s["start"]), s["limit"] - s["start"]) for s in plan]
+        steps = [Step(_line(s["name"]), "planned", float(s["start"]), s["limit"] - s["start"], _held(s)) for s in plan]
         host = host._replace(event=event, steps=steps, deadline=float(result["windows"][event]))
-        return host._replace(spare=max(host.deadline - host.took, 0))
+        return host._replace(spare=min(result["sure"][event].values()))
     return host
+
+
+def _held(slot: Record) -> str:
+    return (
+        f"held until {slot['held_until']:g} s, and starts then if the hooks before it have ended"
+        if "held_until" in slot
+        else ""
+    )
 
 
 def _read(result: Record) -> Host:
     """`result` is what Ansible registered, or is empty for a host that was not asked."""
     if not result:
         return Host("not_reached", "the run stopped before this host")
+    for request in result.get("requests", ()):
+        if request["phase"] in GONE:
+            return Host("removed", f"EC2 says that its Spot request is {request['phase']}, so it was passed over")
     if result.get("unreachable"):
         return Host("unreachable", re.sub(r"^.*? (over|via) ssh: ", "", _last_line(result.get("msg", ""))))
     if result.get("stdout"):
@@ -134,12 +164,13 @@ def _read(result: Record) -> Host:
             answer = json.loads(result["stdout"])
             return _checked(answer) if "findings" in answer else _drilled(answer)
         except (ValueError, LookupError, TypeError, AttributeError):
-            return Host("error", "its answer cannot be read; run the role again, so that the versions match")
+            return Host("error", OTHER_VERSION)
+    with suppress(ValueError, LookupError, TypeError):
+        error = json.loads(result["stderr"].strip().rpartition("\n")[2])
+        return Host(BY_CODE.get(error["code"], "refused"), _line(error["error"]))
     said = _last_line(result.get("stderr", ""))
-    message, ours = re.subn(r"^spot-watcher( \w+: error)?: ", "", said)
-    if ours:
-        absent = message.startswith(NOT_RUNNING) or message.endswith("config.json: No such file or directory")
-        return Host("no_watcher" if absent else "refused", message)
+    if said.startswith("spot-watcher"):
+        return Host("error", OTHER_VERSION)
     if result.get("rc") == 2 and not said and "cmd" in result:  # This is how `command` reports ENOENT.
         return Host("no_watcher", "spot-watcher or its Python is missing; run the role, or set spot_watcher_bin_dir")
     why = said or f"{result.get('msg', 'it gave no answer')} {result.get('module_stderr', '')}"
@@ -167,7 +198,7 @@ class Fleet:
         self.command = command
         self.hosts = sorted((_read(result)._replace(name=_line(name)) for name, result in results.items()), key=_order)
         self.counts = Counter(host.state for host in self.hosts)
-        self.ok = set(self.counts) == {"passed"}
+        self.ok = set(self.counts) - {"removed"} == {"passed"}
         self.warned = sum(host.state == "passed" and bool(host.reason) for host in self.hosts)
         self.scale = max((max(host.deadline, host.took) for host in self.hosts), default=0) or 1
         timed = [(host.spare, host.name) for host in self.hosts if host.spare is not None and command == "drill"]
@@ -182,13 +213,13 @@ class Fleet:
     @property
     def hooks(self) -> list[HookTotals]:
         """Each hook over all hosts, those that failed or took longest first."""
-        runs: defaultdict[str, list[tuple[float, str, str]]] = defaultdict(list)
+        runs: defaultdict[str, list[tuple[float, str, bool]]] = defaultdict(list)
         for host in self.hosts:
             for step in host.steps:
-                if step.status in ("ok", *WENT_WRONG):
-                    runs[step.name].append((step.seconds, host.name, step.status))
+                if step.status == "ok" or step.went_wrong:
+                    runs[step.name].append((step.seconds, host.name, step.went_wrong))
         totals = [
-            HookTotals(name, len(its), sum(r[2] != "ok" for r in its), median(r[0] for r in its), *max(its)[:2])
+            HookTotals(name, len(its), sum(r[2] for r in its), median(r[0] for r in its), *max(its)[:2])
             for name, its in runs.items()
         ]
         return sorted(totals, key=lambda hook: (-hook.failures, -hook.longest))

@@ -28,7 +28,7 @@ RETURN:
       state:
         description: How it ended.
         type: str
-        choices: [passed, failed, overtaken, refused, error, no_watcher, unreachable, not_reached]
+        choices: [passed, failed, overtaken, refused, error, no_watcher, unreachable, removed, not_reached]
       reason:
         description: One line on why the host did not pass, or on its warnings if it did. It holds no hook output.
         type: str

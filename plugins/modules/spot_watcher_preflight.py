@@ -213,6 +213,7 @@ def survey(module: AnsibleModule) -> dict[str, Any]:
     # Some of these may appear only when `undo` runs.
     removable = [program, *ours_in(config_dir, (config.name,)), *ours_in(state_dir, STATE, **STATE_FOLDERS)]
     removable += [BOOT_LINK, *units, RUN_DIR, RESTART_DUE] if with_units else []
+    removable += Path("/run/systemd/system").glob("*.d/spot-watcher-order.conf") if with_units else []
     return {
         **result,
         "can_undo": program.exists() and config.exists(),

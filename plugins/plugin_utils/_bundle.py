@@ -8,27 +8,15 @@ from pathlib import Path
 
 PLUGINS = Path(__file__).parent.parent
 SHARED = ("module_utils/_spot/imds.py", "module_utils/_spot/notices.py")
-MAIN = """\
-import sys
-
-# http.client loads OpenSSL if it can, which costs 4 MiB and which IMDS never needs.
-sys.modules["ssl"] = None
-from spotdrain.plugin_utils._watcher.cli.main import main
-
-# Whoever needs TLS later imports a whole http.client afresh.
-del sys.modules["ssl"]
-if sys.modules.pop("http.client", None):
-    del sys.modules["http"].client
-sys.exit(main())
-"""
+LAUNCHER = PLUGINS / "plugin_utils/_watcher/launcher.py"
 
 
 def build(python: str) -> bytes:
     """The `spot-watcher` program, for the interpreter at the path `python`."""
-    files = {"__main__.py": MAIN}
+    files = {}
     for path in [*(PLUGINS / name for name in SHARED), *(PLUGINS / "plugin_utils/_watcher").rglob("*.py")]:
         name = Path("spotdrain") / path.relative_to(PLUGINS)
-        files[str(name)] = path.read_text(encoding="utf-8")
+        files["__main__.py" if path == LAUNCHER else str(name)] = path.read_text(encoding="utf-8")
         files.update({str(folder / "__init__.py"): "" for folder in list(name.parents)[:-1]})
 
     archive = io.BytesIO()

@@ -23,8 +23,9 @@ class Fleet(ExitStack):
         self.inventory[name] = {"spot_watcher_config_dir": str(folder), **variables}
         return self.enter_context(Host(self.program, folder, instance_id=f"i-{len(self.inventory):017x}"))
 
-    def add_unreachable(self, name):
-        self.inventory[name] = {"ansible_connection": "ssh", "ansible_host": "127.0.0.1", "ansible_port": free_port()}
+    def add_unreachable(self, name, **variables):
+        address = {"ansible_connection": "ssh", "ansible_host": "127.0.0.1", "ansible_port": free_port()}
+        self.inventory[name] = {**address, **variables}
 
     def play(self, playbook, *arguments, core=NEWEST):
         shared = {
@@ -73,7 +74,8 @@ class Page(HTMLParser):
 
 
 def hook(name, start=0, duration=1, status="ok", detail="", output=""):
-    return {"name": name, "status": status, "start": start, "duration": duration, "detail": detail, "output": output}
+    fields = {"name": name, "status": status, "start": start, "duration": duration, "detail": detail, "output": output}
+    return {**fields, "went_wrong": status in ("failed", "timed_out")}
 
 
 def drilled(*hooks, **changes):
@@ -88,6 +90,6 @@ def drilled(*hooks, **changes):
         "seconds_to_deadline": 120,
         "seconds_to_spare": 120 - max(((hook["start"] or 0) + hook["duration"] for hook in hooks), default=0),
         "hooks": hooks,
-        "undo": [],
+        **{key: [] for key in ("undo", "advice", "not_reversed", "warnings")},
     }
     return {"rc": int(not ok), "stdout": json.dumps({**report, **changes}), "stderr": ""}

@@ -67,7 +67,9 @@ def test_a_drill_that_was_cut_short_claims_no_seconds_to_spare():
         ({"msg": "Missing sudo password"}, "error", "Missing sudo password"),
         ({"rc": 1, "msg": "MODULE FAILURE", "module_stderr": "sudo: no tty\n"}, "error", "sudo: no tty"),
         ({"rc": 1, "stderr": "Traceback\n  File x\nMemoryError\n"}, "error", "^MemoryError$"),
-        ({"rc": 2, "stderr": "usage: ...\nspot-watcher drill: error: argument --event: bad"}, "refused", "^argument"),
+        ({"rc": 2, "stderr": 'sudo: a lecture\n{"error": "argument: bad", "code": "usage"}\n'}, "refused", "^argument"),
+        ({"rc": 1, "stderr": '{"error": "in any words", "code": "not_running"}'}, "no_watcher", "in any words"),
+        ({"rc": 2, "stderr": "spot-watcher: error: unrecognized arguments: --dry-run"}, "error", "run the role again"),
     ],
 )
 def test_a_host_with_no_usable_answer_never_passes(result, state, reason):
@@ -106,3 +108,14 @@ def test_a_thousand_talkative_hosts_make_a_short_summary_and_a_page_of_a_few_meg
     assert len(shown.rows) == 1000
     assert "the start" in shown.text("broken")
     assert "the end" in shown.text("web0")
+
+
+def test_a_host_that_passed_shows_what_the_drill_learnt_and_each_column_says_what_it_holds():
+    advice = [{"hook": "upload", "took": 20, "sure": 13, "reserve": 27}]
+    result = drilled(hook("upload"), advice=advice, not_reversed=[{"hook": "quiet", "what": "TSTP to app.service"}])
+    assert fleet_summary({"web": result}, "drill")[-1] == (
+        "WARNING web: upload took longer than it is sure to get; set reserve: 27; "
+        "nothing reversed the TSTP to app.service (quiet)"
+    )
+    texts = page(web=result).row("web")["texts"]
+    assert texts.index("119.0 s") < texts.index("Took") < texts.index("upload")

@@ -1,12 +1,15 @@
+import os
 import re
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 import yaml
 
 from tests.fleet.support import Fleet
 from tests.support.ansible import NEWEST, OLDEST
+from tests.support.ec2 import Ec2, spot_request
 from tests.support.host import TOP
 
 both_cores = pytest.mark.parametrize("core", [NEWEST, OLDEST], ids=["newest", "oldest"])
@@ -67,11 +70,11 @@ def test_every_kind_of_failure_is_shown_and_what_hosts_say_stays_private_text(fl
     run = fleet.play("drill", "-e", "spot_hosts=spot spot_drill_keep_going=yes", "--diff", "-vvv", core=core)
 
     assert run.returncode == 2, run.stdout
-    assert failed_in_recap(run) == {"gone", "bare", "stopped", "leaving", "loud"}
+    assert failed_in_recap(run) == {"gone", "bare", "stopped", "loud"}
     assert "UNREACHABLE gone: ssh: connect to host 127.0.0.1" in run.stdout
     assert "NO WATCHER bare: spot-watcher or its Python is missing" in run.stdout
     assert "NO WATCHER stopped: the watcher is not running" in run.stdout
-    assert "REFUSED leaving: the host is in a drain" in run.stdout
+    assert "REMOVED leaving: the watcher's phase is drained" in run.stdout
     assert "<img src=x> {{ 7 * 191 }}: exit code 1" in run.stdout
     assert leaving.marks == ["leave"]
     assert "hunter2" not in run.stdout
@@ -80,10 +83,10 @@ def test_every_kind_of_failure_is_shown_and_what_hosts_say_stays_private_text(fl
     shown = fleet.page("drill")
     assert shown.states == [
         ("loud", "failed"),
-        ("leaving", "refused"),
         ("bare", "no_watcher"),
         ("stopped", "no_watcher"),
         ("gone", "unreachable"),
+        ("leaving", "removed"),
         ("good", "passed"),
     ]
     assert output in shown.text("loud")
@@ -166,7 +169,7 @@ def test_a_check_covers_every_host_and_runs_no_hook(fleet, core):
     assert "WARNING idle: there are no hooks" in run.stdout
     page = fleet.page("check")
     assert [name for name, _state in page.states] == ["broken", "unconfigured", "gone", "good", "idle"]
-    assert "85.0 s" in page.text("good")
+    assert "28.0 s" in page.text("good")
 
 
 def test_a_check_of_a_ready_fleet_exits_0_even_in_check_mode(fleet):
@@ -200,3 +203,22 @@ def test_the_playbooks_default_to_the_roles_defaults():
     role = yaml.safe_load((TOP / "roles/spot_watcher/defaults/main.yml").read_text())
     used = dict(re.findall(r"(spot_watcher_\w+) \| default\('(.*?)'\)", (TOP / "playbooks/tasks/ask.yml").read_text()))
     assert used == {name: role[name] for name in map("spot_watcher_{}".format, ("bin_dir", "config_dir", "service"))}
+
+
+@both_cores
+def test_hosts_that_were_removed_are_passed_over_and_one_that_may_be_broken_fails_the_run(fleet, core):
+    ended = spot_request(1, "instance-terminated-by-user", "closed")
+    fleet.add_unreachable("ended", instance_id=ended["instance"], placement={"region": "eu-west-1"})
+    watching(fleet, "leaving").drain("scale_in")
+    fleet.add_unreachable("unknown")
+    last = watching(fleet, "last")
+    with Ec2([ended]) as ec2, mock.patch.dict(os.environ, AWS_ENDPOINT_URL=ec2.endpoint):
+        run = fleet.play("drill", "--limit", "ended,leaving,last", core=core)
+        assert run.returncode == 0, run.stdout
+        assert "1 of 3 hosts passed the drill; 2 removed." in run.stdout
+        assert "REMOVED ended: EC2 says that its Spot request is terminated" in run.stdout
+        assert run.stdout.index("may replace the host for a drill") < run.stdout.rindex("Run spot-watcher drill")
+        assert "Every host has been removed" in fleet.play("drill", "--limit", "ended", core=core).stdout
+
+    run = fleet.play("drill", "--limit", "unknown,last", core=core)
+    assert (run.returncode, failed_in_recap(run), last.marks) == (2, {"unknown"}, ["leave", "undo leave"] * 2)

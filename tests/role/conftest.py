@@ -17,7 +17,7 @@ class Site:
         self.password.write_text(VAULT_PASSWORD)
         (top / "host_vars").mkdir()
 
-    def apply(self, hosts, *arguments, role="spotdrain.ec2.spot_watcher"):
+    def apply(self, hosts, *arguments, role="spotdrain.ec2.spot_watcher", **options):
         """`hosts` maps each name to its variables, as YAML text."""
         for name, text in hosts.items():
             (self.top / "host_vars" / f"{name}.yml").write_text(text)
@@ -35,7 +35,7 @@ class Site:
         inventory, playbook = self.top / "inventory.yml", self.top / "site.yml"
         inventory.write_text(yaml.safe_dump({"all": {"hosts": dict.fromkeys(hosts), "vars": shared}}))
         playbook.write_text(yaml.safe_dump([{"hosts": "all", "gather_facts": False, "roles": [role]}]))
-        return Run("--inventory", inventory, "--vault-password-file", self.password, *arguments, playbook)
+        return Run("--inventory", inventory, "--vault-password-file", self.password, *arguments, playbook, **options)
 
     def home(self, host):
         return self.top / "hosts" / host

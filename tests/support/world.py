@@ -20,7 +20,8 @@ from plugins.plugin_utils._watcher.core import machine
 from plugins.plugin_utils._watcher.daemon import imds_poller
 from plugins.plugin_utils._watcher.daemon.engine import Engine
 from plugins.plugin_utils._watcher.daemon.imds_poller import Poller
-from plugins.plugin_utils._watcher.execution import background, runner
+from plugins.plugin_utils._watcher.execution import background, lasting, runner, store
+from plugins.plugin_utils._watcher.outputs import notify, publisher
 from plugins.plugin_utils._watcher.system import boot, clock
 from plugins.plugin_utils._watcher.system.procfs import Process
 
@@ -72,16 +73,15 @@ class Supervisor:
     def ends_at(self):
         return min(self.done_at, self.job.kill_at)
 
-    def _keep_time(self):
-        if self.world.now >= self.job.stop_at:
-            self.job.stopping.set()
+    overdue_at = math.inf
+
+    def is_stuck(self):
+        return False
 
     def set_limit(self, limit):
-        self._keep_time()
         self.job.set_limit(limit)
 
     def cancel(self):
-        self._keep_time()
         self.job.cancel()
 
     def end(self):
@@ -110,6 +110,27 @@ class Supervisor:
         pass
 
 
+class Worker:
+    """Makes each call at once, in this process."""
+
+    def __init__(self, world):
+        self.world = world
+
+    def call(self, function, *arguments, lane=0, then=None):
+        if function is notify.deliver:
+            self.world.messages.append(arguments[2])
+        elif function is not lasting.flush:
+            result = function(*json.loads(json.dumps(arguments)))
+            if then:
+                then(result)
+
+    def waiting_since(self, lane=None):
+        return math.inf
+
+    def tend(self):
+        return math.inf
+
+
 class World(ExitStack):
     def __init__(self, *hooks, takes=None, **settings):
         super().__init__()
@@ -131,12 +152,13 @@ class World(ExitStack):
 
     def _simulate(self):
         def start_in_background(job, work):
-            self.messages += [work.keywords["message"]] if "message" in getattr(work, "keywords", ()) else []
             return Supervisor(self, job, lambda record: None, self.beside_the_drain)
 
         hooks = SimpleNamespace(
             start=lambda job, work, save: Supervisor(self, job, save, self.history),
-            adopt=lambda process, pipes: next((each for each in self.supervisors if each.process == process), None),
+            adopt=lambda job, process, pipes: next(
+                (each for each in self.supervisors if each.process == process), None
+            ),
         )
         times = {"now": lambda: self.now, "slept": lambda: self.slept, "boot": lambda: f"boot {self.boots}"}
         systemd = {"booted_at": lambda: self.booted_at + self.slept, "is_shutting_down": lambda: self.going_down}
@@ -146,6 +168,8 @@ class World(ExitStack):
         self.enter_context(mock.patch.multiple(boot, **systemd))
         self.enter_context(mock.patch.object(runner, "Supervisor", hooks))
         self.enter_context(mock.patch.object(background, "Supervisor", SimpleNamespace(start=start_in_background)))
+        for module in (store, publisher):
+            self.enter_context(mock.patch.object(module, "Worker", lambda name, prepare: Worker(self)))
 
     def start(self):
         """Start the watcher. If one was running, it has crashed."""

@@ -1,29 +1,10 @@
 """The `systemd` and `signal` actions against real units."""
 
+from tests.role.units import IDLE, add_units, stop, undo, up
 from tests.support.host import until
 
-IDLE = "ExecStart=/bin/sleep infinity"
 FIXED = f"[Unit]\nRefuseManualStop=yes\n[Service]\n{IDLE}"
 DEAF = "ExecStart=/bin/sh -c 'trap \"\" TERM; exec sleep infinity'\nTimeoutStopSec=infinity"
-
-
-def add_units(guest, units, start=""):
-    for name, text in units.items():
-        guest.write(f"/etc/systemd/system/{name}", f"{text}\n")
-    guest.sh(f"systemctl daemon-reload && systemctl start {start or ' '.join(units)}")
-
-
-def stop(*units, **more):
-    return {"name": " ".join(units), "systemd": {"stop": units}, **more}
-
-
-def up(guest, *units):
-    return [unit for unit in units if guest.unit(unit) not in ("inactive", "failed")]
-
-
-def undo(guest):
-    guest.simulate("clear")
-    assert guest.ask("undo --force")["ok"]
 
 
 def test_stops_that_hang_are_killed_at_the_limit_and_do_not_restart(guest):

@@ -14,3 +14,5 @@ class Context(NamedTuple):
     imds_endpoint: str | None = None
     lifecycle_hook: str | None = None
     notice_file: str = ""
+    began_at: float = 0  # the run's start, on the boot clock
+    listen_port: int | None = None  # of /healthz

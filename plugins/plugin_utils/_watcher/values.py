@@ -25,19 +25,22 @@ def within(place: str) -> Iterator[None]:
     try:
         yield
     except ConfigError as error:
-        raise ConfigError(f"{place}: {error}") from None
+        raise type(error)(f"{place}: {error}") from None
 
 
 def unknown(what: str, word: str, known: Collection[str]) -> ConfigError:
     import difflib
 
-    nearest = difflib.get_close_matches(word.lower(), known, 1, 0.5)
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from: {', '.join(list(known)[:25]) or 'none'}"
+    spelt = {name.lower(): name for name in known}
+    nearest = difflib.get_close_matches(word.lower(), spelt, 1, 0.5)
+    hint = (
+        f"did you mean {spelt[nearest[0]]!r}?" if nearest else f"choose from: {', '.join(list(known)[:25]) or 'none'}"
+    )
     return ConfigError(f"unknown {what} {word[:100]!r}; {hint}")
 
 
 class Fields:
-    """A mapping with a fixed set of keys. A null value counts as left out."""
+    """A mapping with a fixed set of keys. A null value counts as left out, and so does YAML's `no`."""
 
     def __init__(self, raw: Any, known: Collection[str]) -> None:
         if not isinstance(raw, Mapping):
@@ -52,7 +55,8 @@ class Fields:
         return self.raw.get(key) is not None
 
     def get(self, key: str, read: Callable[[Any], T], default: D) -> T | D:
-        return self.need(key, read) if key in self else default
+        left_out = key not in self or (self.raw[key] is False and read is not boolean)
+        return default if left_out else self.need(key, read)
 
     def need(self, key: str, read: Callable[[Any], T]) -> T:
         if key not in self:

@@ -24,6 +24,12 @@ locals {
       actions   = ["elasticloadbalancing:DeregisterTargets", "elasticloadbalancing:RegisterTargets"]
       resources = var.target_group_arns
     }
+    # A drill asks whether the group would replace the host for failing a health check.
+    ReadGroup = {
+      wanted    = length(var.target_group_arns) + length(local.group_arns) > 0
+      actions   = ["autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeAutoScalingInstances"]
+      resources = ["*"]
+    }
     FindGroup = {
       wanted    = length(local.group_arns) > 0
       actions   = ["autoscaling:DescribeAutoScalingInstances", "autoscaling:DescribeLifecycleHooks"]
@@ -31,7 +37,7 @@ locals {
     }
     AskForReplacement = {
       wanted    = var.replacement
-      actions   = ["autoscaling:DetachInstances", "autoscaling:TerminateInstanceInAutoScalingGroup"]
+      actions   = ["autoscaling:AttachInstances", "autoscaling:DetachInstances", "autoscaling:TerminateInstanceInAutoScalingGroup"]
       resources = local.group_arns
     }
     CompleteLifecycleHook = {

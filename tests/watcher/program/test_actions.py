@@ -5,7 +5,9 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import threading
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -13,9 +15,9 @@ from tests.support.host import free_port, until
 
 
 def worker(host, traps):
-    process = subprocess.Popen(["sh", "-c", f"{traps}; echo $$ > pid; while :; do sleep 0.05; done"], cwd=host.folder)
+    process = subprocess.Popen(["sh", "-c", f"{traps}; echo $$ >> pid; while :; do sleep 0.05; done"], cwd=host.folder)
     host.callback(host.kill, process)
-    until(lambda: (host.folder / "pid").exists() and (host.folder / "pid").read_text())
+    until(lambda: (host.folder / "pid").exists() and str(process.pid) in (host.folder / "pid").read_text())
     return process
 
 
@@ -37,7 +39,9 @@ def test_signal_sends_a_second_one_near_the_limit(host):
     assert hook["duration"] >= 2.9
 
 
-@pytest.mark.parametrize(("content", "status"), [(None, "ok"), ("4194303", "ok"), ("", "failed"), ("word", "failed")])
+@pytest.mark.parametrize(
+    ("content", "status"), [(None, "skipped"), ("4194303", "skipped"), ("", "failed"), ("word", "failed")]
+)
 def test_signal_with_no_process(host, content, status):
     if content is not None:
         (host.folder / "pid").write_text(content)
@@ -96,3 +100,108 @@ def test_wait_for_a_file_and_for_a_quiet_port(host):
             assert f"[{name}] ok" not in host.log
             release()
         assert [hook["status"] for hook in host.report()["hooks"]] == ["ok", "ok", "timed_out"]
+
+
+def test_every_process_in_a_pid_file_is_signalled_and_what_follows_them_is_not(host):
+    for name in "abcd":
+        bystander = worker(host, f"trap '{host.mark(name)}; exit' TERM")
+    a, b, c, d = (host.folder / "pid").read_text().split()
+    (host.folder / "pid").write_text(f"{a} {b}\r\n{c}\n/var/lib/postgresql\n{d}\n")
+    host.watch({"name": "s", "signal": {"pid_file": f"{host.folder}/pid", "wait": True}})
+    assert host.drain()["s"]["status"] == "ok"
+    assert (sorted(host.marks), bystander.poll()) == (["a", "b", "c"], None)
+
+
+@pytest.mark.parametrize(
+    ("traps", "keys", "why"),
+    [
+        (":", {"send": "USR1", "wait": True}, "has no handler for USR1"),
+        ("trap '' USR1", {"send": "USR1"}, "ignores USR1"),
+        ("trap : TERM", {"then": "KILL"}, "did not exit, and was killed"),
+    ],
+)
+def test_a_signal_that_saved_nothing_is_not_ok(host, traps, keys, why):
+    worker(host, traps)
+    host.watch({"name": "s", "signal": {"pid_file": f"{host.folder}/pid", **keys}, "timeout": 3})
+    assert [finding["code"] for finding in host.ask("check")["findings"]] == ["signal_unhandled"] * ("send" in keys)
+    hook = host.drain()["s"]
+    assert (hook["status"], why in hook["detail"]) == ("failed", True), hook
+
+
+def test_a_retry_does_not_hide_that_the_first_signal_killed_the_process(host):
+    worker(host, ":")
+    host.watch({"name": "s", "signal": {"pid_file": f"{host.folder}/pid", "send": "USR1"}, "retries": 1})
+    assert host.drain()["s"]["status"] == "failed"
+
+
+def test_a_drill_lists_what_nothing_reversed(host, webhook):
+    process = worker(host, "trap : USR1")
+    host.watch(
+        {"name": "quiet", "signal": {"pid_file": f"{host.folder}/pid", "send": "USR1"}},
+        {"name": "tell", "http": {"url": f"{webhook.url}/s3cret", "method": "POST"}},
+        {"name": "reversed", "http": webhook.url, "undo": "true"},
+    )
+    result = host.run("drill")
+    assert result.returncode == 0
+    assert f"Nothing reversed the USR1 to process {process.pid} (quiet)" in result.stdout
+    assert "Nothing reversed the POST to 127.0.0.1 (tell)" in result.stdout
+    assert not any(text in result.stdout for text in ("(reversed)", "in service", "s3cret"))
+
+
+def test_a_drill_that_leaves_a_process_dead_fails(host):
+    worker(host, "trap exit TERM")
+    host.watch({"name": "s", "signal": {"pid_file": f"{host.folder}/pid"}})
+    result = host.run("drill")
+    assert (result.returncode, "nothing started it again" in result.stdout) == (1, True)
+
+
+def test_http_fills_in_variables_as_each_place_needs(host, webhook):
+    odd = host.folder / 'a "b" & c\\'
+    text = "${SPOT_NOTICE_FILE}"
+    host.watch(
+        {"name": "json", "http": {"url": f"{webhook.url}/$SPOT_INSTANCE_ID?f={text}", "body": {"f": [text, "$HOME"]}}},
+        {"name": "text", "http": {"url": webhook.url, "body": f'{{"f": "{text}"}}', "headers": {"E": "${SPOT_EVENT}"}}},
+        {"name": "form", "http": {"url": webhook.url, "body": f"f={text}&drill=${{SPOT_DRILL}}"}},
+        state_dir=str(odd),
+    )
+    host.state_dir = odd
+    host.drain("stop")
+    first, second, third = webhook.requests
+    path = f"{odd}/notice.json"
+    assert urlsplit(first.path).path == f"/{host.imds.instance_id}"
+    assert parse_qs(urlsplit(first.path).query) == parse_qs(third.body.decode()) == {"f": [path]}
+    assert (json.loads(first.body), json.loads(second.body)) == ({"f": [path, "$HOME"]}, {"f": path})
+    assert second.headers["E"] == "stop"
+
+
+def test_a_file_that_an_earlier_run_left_does_not_end_the_wait(host):
+    (host.folder / "saved").touch()
+    host.watch({"name": "file", "wait_for": {"file": f"{host.folder}/saved"}})
+    host.polled(30)
+    host.imds.raise_event("stop")
+    host.logged("[file] starting")
+    host.polled()
+    assert "[file] ok" not in host.log
+    (host.folder / "saved").write_text("today's")
+    assert host.report()["result"] == "ok"
+
+
+def test_a_wait_gets_all_of_its_time_behind_a_hook_that_hangs_and_a_cut_is_reported(host):
+    host.watch(
+        {"name": "hangs", "shell": "trap '' TERM; sleep 100"},
+        {"name": "whole", "wait_for": {"seconds": 4}},
+        {"name": "cut", "wait_for": {"seconds": 30}, "after": []},
+    )
+    hooks = host.drain(seconds=0)
+    assert (hooks["whole"]["status"], hooks["whole"]["duration"] >= 4) == ("ok", True)
+    assert hooks["cut"]["status"] == "timed_out"
+    assert "cut the wait of 30 s short by 20." in hooks["cut"]["detail"]
+
+
+def test_text_with_an_interpreter_runs_with_it_and_leaves_no_file(host):
+    bash = f"\n#!/usr/bin/env bash\r\n[[ -n $SPOT_EVENT ]] && {host.mark('$0')}\r\n"
+    python = f"#!{sys.executable} -u\nprint(oct(__import__('os').stat(__file__).st_mode))"
+    host.watch({"name": "bash", "shell": bash, "undo": bash}, {"name": "python", "shell": python})
+    assert host.ask("check")["findings"] == []
+    assert [hook["output"] for hook in host.ask("drill")["hooks"]] == ["", "0o100400\n"]
+    assert [os.path.exists(path) for path in host.marks] == [False, False]

@@ -9,7 +9,7 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
-from tests.support.host import build_program, until
+from tests.support.host import build_program, free_port, until
 
 pytestmark = pytest.mark.xdist_group("watcher-aws")
 
@@ -109,6 +109,12 @@ def test_a_replacement_is_asked_for_and_eventbridge_hears_of_the_drain(host, aws
     assert events["Drain Finished"]["seconds_to_spare"] == host.report()["seconds_to_spare"]
     assert "output" not in events["Drain Finished"]["hooks"][0]
 
+    assert host.ask("undo", "--force")["ok"]  # as when the host was spared
+    assert (
+        groups.describe_auto_scaling_instances(InstanceIds=[me])["AutoScalingInstances"][0]["AutoScalingGroupName"]
+        == "web"
+    )
+
 
 class StandIn:
     """Answers AWS's query protocol from `results` and `errors`, and lists the calls."""
@@ -120,6 +126,16 @@ class StandIn:
         transition = "<LifecycleTransition>autoscaling:EC2_INSTANCE_TERMINATING</LifecycleTransition>"
         hook = f"<member><LifecycleHookName>drain</LifecycleHookName>{transition}</member>"
         self.results = {"DescribeLifecycleHooks": f"<LifecycleHooks>{hook}</LifecycleHooks>"}
+
+    def group(self, settings):
+        self.results["DescribeAutoScalingGroups"] = (
+            f"<AutoScalingGroups><member>{settings}</member></AutoScalingGroups>"
+        )
+
+    def target(self, instance_id, state, more=""):
+        entry = f"<Target><Id>{instance_id}</Id></Target><TargetHealth><State>{state}</State></TargetHealth>{more}"
+        members = f"<member>{entry}</member>"
+        self.results["DescribeTargetHealth"] = f"<TargetHealthDescriptions>{members}</TargetHealthDescriptions>"
 
     def answer(self, request):
         call = {key: value for key, (value,) in parse_qs(request.body.decode()).items()}
@@ -180,7 +196,7 @@ def test_completing_waits_for_the_group_to_open_the_hook(host, stand_in):
 def test_a_drill_of_a_scale_in_leaves_the_lifecycle_hook_alone(host, stand_in):
     host.watch(host.hook("a"), lifecycle_hook="drain")
     assert host.ask("drill", "--event", "scale_in")["ok"]
-    assert stand_in.calls == []
+    assert all(call["Action"].startswith("Describe") for call in stand_in.calls)
 
 
 @pytest.mark.parametrize(("name", "status"), [("drain", "ok"), ("misspelt", "failed")])
@@ -190,7 +206,8 @@ def test_on_a_rebalance_the_host_is_given_up_only_if_our_hook_will_hold_it(host,
     terminated = stand_in.called("TerminateInstanceInAutoScalingGroup")
     assert [call["ShouldDecrementDesiredCapacity"] for call in terminated] == ["false"] * (status == "ok")
     assert not stand_in.called("DetachInstances")
-    assert host.ask("check")["ok"] is (status == "ok")
+    check = host.ask("check")
+    assert (check["ok"], check["findings"][-1]["code"]) == (status == "ok", "use_capacity_rebalancing")
 
 
 def test_every_port_is_deregistered_and_a_missing_permission_is_named(host, stand_in):
@@ -218,3 +235,69 @@ def test_credentials_come_from_our_imds_endpoint_and_not_by_the_proxy(host, stan
     host.imds.items.update({"iam/security-credentials/": "web", "iam/security-credentials/web": json.dumps(keys)})
     assert host.drain()["new"]["status"] == "ok"
     assert "Credential=fromimds/" in webhook.requests[-1].headers["Authorization"]
+
+
+ARN = "arn:aws:elasticloadbalancing:r:1:targetgroup/a/1"
+LEAVE = {"name": "lb", "target_group": {"arns": ARN, "settle": 0}}
+
+
+@pytest.mark.parametrize(
+    ("event", "attached", "status"),
+    [("terminate", ARN, "failed"), ("scale_in", "other", "failed"), ("scale_in", ARN, "skipped")],
+)
+def test_a_target_group_that_the_host_is_not_in_is_never_ok(host, stand_in, event, attached, status):
+    stand_in.target("i-0aaaaaaaaaaaaaaaa", "healthy")
+    stand_in.group(f"<TargetGroupARNs><member>{attached}</member></TargetGroupARNs>")
+    host.watch(LEAVE)
+    assert host.drain(event)["lb"]["status"] == status
+
+
+def test_a_settle_that_the_limit_cuts_short_says_by_how_much(host, stand_in):
+    stand_in.target(host.imds.instance_id, "healthy")
+    host.watch({"name": "lb", "target_group": {"arns": ARN, "settle": 20}})
+    hook = host.drain(seconds=0)["lb"]
+    assert (hook["status"], "cut the wait of 20 s short by 1" in hook["detail"]) == ("timed_out", True)
+
+
+def test_the_undo_joins_the_load_balancer_last_and_ends_when_the_target_is_healthy(host, stand_in):
+    port = free_port()
+    stand_in.target(host.imds.instance_id, "initial")
+    host.watch(host.hook("first"), LEAVE, listen=f"127.0.0.1:{port}", undo_after=1)
+    host.drain("stop", 0)
+    until(lambda: len(stand_in.called("DescribeTargetHealth")) >= 3)
+    assert (host.marks, host.ask("status")["state"]) == (["first", "undo first"], "undoing")
+    stand_in.target(host.imds.instance_id, "healthy")
+    host.logged("back in service")
+
+    # A load balancer that asks the watcher could never be content before the undo has ended.
+    stand_in.target(host.imds.instance_id, "unhealthy", f"<HealthCheckPort>{port}</HealthCheckPort>")
+    assert host.ask("drill")["ok"]
+
+
+@pytest.mark.parametrize(("event", "detached"), [("terminate", 1), ("stop", 0)])
+def test_on_an_interruption_it_is_ec2_that_ends_the_host(host, stand_in, event, detached):
+    host.watch({"name": "new", "autoscaling": "replace"}, lifecycle_hook="drain")
+    assert host.drain(event)["new"]["status"] == ("ok" if detached else "skipped")
+    assert (len(stand_in.called("DetachInstances")), stand_in.called("TerminateInstanceInAutoScalingGroup")) == (
+        detached,
+        [],
+    )
+
+
+def test_a_drill_never_costs_the_host_unless_it_is_forced(host, stand_in):
+    host.watch(host.hook("a"))
+    elb = "<HealthCheckType>EBS,ELB</HealthCheckType>"
+    stand_in.group(elb)
+    assert (json.loads(host.run("drill", "--json").stderr)["code"], host.marks) == ("would_be_replaced", [])
+    assert host.ask("drill", "--force")["ok"]
+    stand_in.group(
+        f"{elb}<SuspendedProcesses><member><ProcessName>ReplaceUnhealthy</ProcessName></member></SuspendedProcesses>"
+    )
+    assert host.ask("drill")["warnings"] == []
+
+    stand_in.errors["DescribeAutoScalingGroups"] = ["AccessDenied"]
+    said = host.run("drill").stderr
+    assert 0 < said.index("lacks autoscaling:DescribeAutoScalingGroups") < said.index("Running the real hooks")
+    del host.imds.items["autoscaling/target-lifecycle-state"]
+    stand_in.calls.clear()
+    assert (host.ask("drill")["warnings"], stand_in.calls) == ([], [])

@@ -1,6 +1,7 @@
 """check, drill, trigger, undo, report, validate and simulate."""
 
 import json
+import re
 import signal
 import subprocess
 import time
@@ -72,7 +73,9 @@ def test_a_drill_is_refused_when_it_would_prove_nothing_or_do_harm(host):
     host.start()
     assert "no hook runs on rebalance" in host.run("drill", "--event", "rebalance").stderr
     host.drain()
-    assert "phase is drained" in host.run("drill").stderr
+    refusal = host.run("drill").stderr
+    assert ("phase is drained" in refusal, "Running the real hooks" in refusal) == (True, False)
+    assert json.loads(host.run("drill", "--json").stderr)["code"] == "leaving"
     assert host.marks == ["a"]
 
 
@@ -170,6 +173,8 @@ def test_check_passes_a_good_plan_and_runs_no_hook(host):
         ({"command": "true", "chdir": "/no/such"}, "/no/such is not a folder"),
         ({"command": "true", "undo": ["no-such-program"]}, "undo: no-such-program"),
         ({"shell": "if true; then"}, "cannot read the script"),
+        ({"shell": "#!/bin/bash\nif [[ a ]]; then"}, "/bin/bash cannot read the script"),
+        ({"shell": "#!/usr/bin/env no-such-language\n"}, "no-such-language is missing"),
         ({"command": "true", "reserve": 200}, "reserves of 200 s do not fit in 115 s"),
         ({"wait_for": {"seconds": 200}}, "it waits 200 s"),
         ({"target_group": {"arns": "arn:aws:elasticloadbalancing:r:1:targetgroup/a/1"}}, "boto3 is not installed"),
@@ -218,3 +223,49 @@ def test_simulate_announces_after_a_delay_and_on_request(host):
     assert read_interruption(imds) is None
     subprocess.run([*arguments, "--raise", "Hibernate", "--seconds", "1m"], check=True)
     assert 40 < read_interruption(imds).seconds_left <= 60
+
+
+def test_every_finding_and_error_has_a_code(host):
+    assert json.loads(host.run("check", "--json").stderr)["code"] == "no_config"
+    host.configure({"name": "a", "command": "nothing | x"}, {"name": "b", "shell": "[[ a ]] && source x"})
+    codes = [finding["code"] for finding in host.ask("check")["findings"]]
+    assert codes == ["not_running", "no_program", "needs_shell", "needs_bash"]
+    for arguments, code in [(["drill"], "not_running"), (["report"], "no_report"), (["drill", "--window=1"], "usage")]:
+        result = host.run(*arguments, "--json")
+        assert (result.stdout, json.loads(result.stderr)["code"]) == ("", code)
+
+
+def test_a_drill_names_the_reserve_that_a_slow_hook_needs_and_leaves_out_what_it_is_told_to(host):
+    hooks = host.hook("real only", drill="skip"), {"name": "upload", "command": "sleep 2"}
+    host.watch(*hooks)
+    result = host.run("drill", "--window", "10")
+    assert (result.returncode, host.marks) == (0, [])
+    assert "Running the real hooks" in result.stderr
+    reserve = re.search(r"upload took [\d.]+ s, but is sure of only 1.7 s; set reserve: (\d+)", result.stdout)[1]
+    host.kill()
+    host.watch(hooks[0], {**hooks[1], "reserve": int(reserve)})
+    assert host.ask("drill", "--window", "10")["advice"] == []
+    assert host.drain()["real only"]["status"] == "ok"
+
+
+def test_check_draws_a_hook_that_is_held_back_from_when_it_may_start(host):
+    host.configure(host.hook("a"), host.hook("late", start_at_seconds_left=60))
+    assert host.ask("check")["plans"]["stop"][1] == {"name": "late", "start": 100, "limit": 115, "held_until": 60}
+    assert f"|{' ' * 20}{'.' * 14}{'#' * 6}| 100 to 115 s, sure of 13 s; held until 60 s" in host.run("check").stdout
+
+
+def test_a_trigger_that_waits_fails_with_its_drain(host):
+    host.watch({"name": "a", "command": "false"})
+    assert host.run("trigger", "--wait").returncode == 1
+
+
+def test_a_stored_hook_that_is_now_refused_fails_alone_and_keeps_its_secret(host):
+    host.watch({"name": "dump", "command": "PGPASSWORD=s3cret pg_dump app"}, host.hook("b"))
+    said = [host.run("validate"), host.run("check")]
+    assert [result.returncode for result in said] == [2, 1]
+    assert [hook["status"] for hook in host.drain().values()] == ["failed", "ok"]
+    host.kill()
+    host.start()
+    assert host.ask("undo", "--force")["ok"]
+    assert host.marks == ["b", "undo b"]
+    assert "s3cret" not in f"{said}{host.log}{host.report()}"

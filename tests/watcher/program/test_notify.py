@@ -1,10 +1,12 @@
 """Webhooks, /healthz and /metrics."""
 
 import json
+import signal
 import socket
 import ssl
 import subprocess
 import threading
+import time
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -149,3 +151,30 @@ def test_slow_and_strange_clients_hold_nothing_up(host):
     assert get(port, "/healthz")[0] == 200
     assert host.drain()["a"]["status"] == "ok"
     assert len(list(Path(f"/proc/{host.process.pid}/fd").iterdir())) < 100
+
+
+def test_healthz_fails_until_an_undo_has_worked(host):
+    port = free_port()
+    host.watch(host.hook("a", undo="test -e mended"), listen=f"127.0.0.1:{port}")
+    assert not host.ask("drill")["ok"]
+    assert get(port, "/healthz")[0] == 503
+    (host.folder / "mended").touch()
+    assert host.ask("undo")["ok"]
+    assert get(port, "/healthz")[0] == 200
+
+
+def test_a_hook_that_got_no_time_is_wrong_in_the_message_the_report_and_the_metrics(host, webhook):
+    port = free_port()
+    host.watch(
+        host.hook("a", shell=host.gate("a")), host.hook("starved"), notify=webhook.url, listen=f"localhost:{port}"
+    )
+    host.imds.raise_event("terminate", 0)
+    host.marked("a begins")
+    host.process.send_signal(signal.SIGSTOP)
+    host.open("a")
+    time.sleep(10)
+    host.process.send_signal(signal.SIGCONT)
+    finished = messages(webhook, 2)[1]
+    assert (finished["result"], finished["text"].endswith("1 of 2 hooks failed: starved")) == ("failed", True)
+    assert [(hook["status"], hook["went_wrong"]) for hook in finished["hooks"]] == [("ok", False), ("skipped", True)]
+    assert 'hook_failures_total{hook="starved",run="drain"} 1' in get(port, "/metrics")[1]

@@ -1,9 +1,12 @@
 """For any plan, and any order of events and crashes."""
 
+import math
 import random
 
 import pytest
 
+from plugins.plugin_utils._watcher.config.hooks import parse_hooks
+from plugins.plugin_utils._watcher.core.planner import Plan, window, worst_case
 from tests.support.world import World
 
 LEAVING = ["terminate", "stop", "hibernate", "scale_in", "maintenance"]
@@ -97,6 +100,27 @@ def test_the_promise_holds(seed):
         assert world.ran[len(done) :] == [f"undo {name}" for name in latest_first]
         assert not any(entry.name in entry.beside for entry in world.history)
         assert (world.state, world.engine.state.runs) == ("watching", [])
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_a_hook_that_fits_its_guaranteed_time_is_never_killed(seed):
+    """Whatever the plan and the window, whichever other hooks hang, and even if the watcher crashes."""
+    rng = random.Random(seed)
+    plan, _takes = any_plan(rng)
+    plan = [{**hook, "events": "terminate"} for hook in plan]
+    deadline, hanging = rng.choice([0, 14, 120, rng.randint(0, 120)]), {hook["name"]: math.inf for hook in plan}
+    end = window(deadline, 5)
+    slots = worst_case(Plan(parse_hooks([{"command": "x", **hook} for hook in plan]), hanging, end), deadline, end)
+    fitting = {slot.name: slot.sure * rng.choice([0.1, 0.999]) - 0.002 for slot in slots if rng.random() < 0.6}
+    with World(*plan, takes=hanging | fitting) as world:
+        world.poller.refresh()
+        world.announce("terminate", deadline)
+        for _ in range(3):
+            world.run(rng.uniform(0, end / 2))
+            world.start()
+        world.run(130)
+        assert world.reports[0]["window"] == pytest.approx(end, abs=0.01)
+        assert {entry.name for entry in world.history if entry.status == "ok"} == set(fitting)
 
 
 @pytest.mark.parametrize("seed", range(100))

@@ -1,23 +1,15 @@
-"""Every action, by the key that users write."""
+"""Every action, by the key that users write. One that no plan uses is never loaded."""
 
 from __future__ import annotations
 
-from .autoscaling import Autoscaling
-from .base import Action
-from .command import Command, Shell
-from .http import Http
-from .signal import Signal
-from .systemd import Systemd
-from .target_group import TargetGroup
-from .wait_for import WaitFor
+from importlib import import_module
 
-ACTIONS: dict[str, type[Action]] = {
-    "command": Command,
-    "shell": Shell,
-    "systemd": Systemd,
-    "signal": Signal,
-    "http": Http,
-    "wait_for": WaitFor,
-    "target_group": TargetGroup,
-    "autoscaling": Autoscaling,
-}
+from .base import Action
+
+ACTIONS = ("command", "shell", "systemd", "signal", "http", "wait_for", "target_group", "autoscaling")
+
+
+def action_class(kind: str) -> type[Action]:
+    module = import_module(".command" if kind == "shell" else f".{kind}", __package__)
+    found: type[Action] = getattr(module, kind.title().replace("_", ""))
+    return found

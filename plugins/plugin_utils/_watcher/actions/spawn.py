@@ -12,8 +12,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ..errors import Failed
-from ..system.procfs import Process
+from ..errors import Failed, is_shortage
+from ..system.procfs import Process, set_oom_score
 from .job import Job
 
 # systemd meant these for the watcher. A hook that found them might answer in its name.
@@ -33,7 +33,7 @@ class Setting(NamedTuple):
             return pwd.getpwuid(int(self.user or os.geteuid()))
         except (KeyError, OverflowError):
             if self.user:
-                raise Failed(f"there is no user {self.user!r}") from None
+                raise Failed(f"there is no user {self.user!r}", "no_user") from None
             return None
 
     def popen_options(self, extra: Mapping[str, str]) -> dict[str, Any]:
@@ -44,7 +44,7 @@ class Setting(NamedTuple):
             env = {**env, **own} if self.user else {**own, **env}
             if account.pw_uid != os.geteuid():
                 if os.geteuid() != 0:
-                    raise Failed(f"only a watcher that runs as root can run a hook as {self.user!r}")
+                    raise Failed(f"only a watcher that runs as root can run a hook as {self.user!r}", "not_root")
                 groups = os.getgrouplist(account.pw_name, account.pw_gid)
                 options.update(user=account.pw_uid, group=account.pw_gid, extra_groups=groups)
         return {**options, "env": {**env, **self.env, **extra}}
@@ -52,36 +52,29 @@ class Setting(NamedTuple):
 
 def execute(job: Job, argv: Sequence[str], setting: Setting, env: Mapping[str, str]) -> None:
     job.sleep(0)
-    context = job.context
-    spot = {
-        "SPOT_EVENT": context.event,
-        "SPOT_DEADLINE": context.deadline,
-        "SPOT_SECONDS_LEFT": str(int(job.seconds_left + 0.1)),
-        "SPOT_INSTANCE_ID": context.instance_id,
-        "SPOT_NOTICE_FILE": context.notice_file,
-        **({"SPOT_DRILL": "1"} if context.drill else {}),
-    }
-    options = setting.popen_options({**env, **spot})
+    options = setting.popen_options(env)
     output, theirs = os.pipe()
     if "user" in options:
         os.fchown(theirs, options["user"], options["group"])  # or `>/dev/stderr` would be refused
-    protection = _set_oom_score(b"0")  # The watcher is among the last to be killed. Its hooks are not.
+    protection = set_oom_score(0)  # The watcher is among the last to be killed. Its hooks are not.
     try:
         child = subprocess.Popen(
             argv, stdin=subprocess.DEVNULL, stdout=theirs, stderr=theirs, start_new_session=True, **options
         )
     except OSError as error:
         os.close(output)
+        if is_shortage(error):
+            raise
         raise Failed(f"cannot start: {error.strerror}: {error.filename or argv[0]}") from None
     finally:
         os.close(theirs)
-        _set_oom_score(protection)
+        set_oom_score(protection)
     job.began = True
     job.child = leader = Process.of(child.pid)
     job.emit({"type": "child", "child": leader})
     _relay(job, child, output)
     job.exit_code = code = child.wait()
-    while job.stopping.is_set() and leader.session():  # The rest of its group gets the grace too, then SIGKILL.
+    while job.stopping and leader.session():  # The rest of its group gets the grace too, then SIGKILL.
         time.sleep(0.02)
     job.child = None
     job.sleep(0)
@@ -95,7 +88,7 @@ def _relay(job: Job, child: subprocess.Popen[bytes], output: int) -> None:
     exited = closed = False
     while not exited and not closed:
         exited = child.poll() is not None
-        if select.select([output], [], [], 0 if exited else 0.02)[0]:
+        if select.select([output], [], [], 0 if exited else 0.1)[0]:
             data = os.read(output, 1 << 20 if exited else 65536)
             closed = not data
             lines, newline, unended = (unended + data).rpartition(b"\n")
@@ -109,11 +102,3 @@ def _relay(job: Job, child: subprocess.Popen[bytes], output: int) -> None:
             quiet = subprocess.DEVNULL
             subprocess.Popen(["/bin/cat"], stdin=output, stdout=quiet, stderr=quiet, start_new_session=True)
     os.close(output)
-
-
-def _set_oom_score(score: bytes) -> bytes:
-    previous = score
-    with suppress(OSError), open("/proc/self/oom_score_adj", "r+b", buffering=0) as file:
-        previous = file.read()
-        file.write(score)
-    return previous

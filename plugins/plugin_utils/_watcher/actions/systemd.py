@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import re
+import signal
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -9,9 +12,11 @@ from typing import Any
 
 from ..context import Context
 from ..errors import Failed, Overrun
-from ..system.systemctl import OURS, going_down, missing, show, systemctl, unit_name
+from ..system.procfs import Process
+from ..system.systemctl import OURS, Manager, Properties, unit_name, unit_names
 from ..values import Fields, each
-from .base import Action, Finding
+from . import stop_timeout, units
+from .base import Action, Allowance, Finding
 from .job import Job
 from .spawn import Setting
 
@@ -19,113 +24,164 @@ from .spawn import Setting
 DEPENDENTS = ("RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf", "PropagatesStopTo")
 
 
-def _up(units: Sequence[str]) -> dict[str, str]:
-    """The state of each of `units` that is running, or is waiting for its turn to start."""
-    return {
-        unit: found["ActiveState"]
-        for unit, found in show(units, "ActiveState", "Job").items()
-        if found["ActiveState"] not in ("inactive", "failed") or found.get("Job")
-    }
-
-
-def _names(listed: str) -> list[str]:
-    # systemctl puts a name that holds a backslash in quotes, and doubles the backslash.
-    return [name[1:-1].replace("\\\\", "\\") if name.startswith('"') else name for name in listed.split()]
-
-
-def _related(units: Sequence[str], *relations: str) -> list[str]:
-    """The units that are up, of those that `units` name in any of `relations`."""
-    found = show(units, *relations).values()
-    names = [name for unit in found for relation in relations for name in _names(unit.get(relation, ""))]
-    return list(_up([name for name in dict.fromkeys(names) if name not in OURS]))
-
-
-def _not_needed(units: Sequence[str], by: Collection[str]) -> list[str]:
-    """Those of `units` that none of `by` is ordered after."""
-    later = {unit: set(_names(found.get("Before", ""))) for unit, found in show(units, "Before").items()}
-    return [unit for unit in units if later[unit].isdisjoint(by)]
-
-
-def _stop_now(units: Sequence[str]) -> None:
-    """Have their stop jobs wait for no other job."""
-    if units:
-        with suppress(Failed):
-            systemctl("stop", "--no-block", "--job-mode=ignore-dependencies", "--", *units)
-
-
 class Systemd(Action):
+    takes_user = True
     reversed_by_boot = True
 
     def __init__(self, raw: Any, setting: Setting) -> None:
         self.units = Fields(raw, ["stop"]).need("stop", each(unit_name, least=1))
+        self.user = units.owner(setting)
 
-    def probe(self, context: Context, window: float) -> Iterator[Finding]:
-        for unit in missing(self.units):
-            yield Finding(f"there is no unit {unit}; install it or fix its name")
-        for unit, found in show(self.units, "RefuseManualStop").items():
+    def probe(self, context: Context, allowance: Allowance) -> Iterator[Finding]:
+        systemd = units.manager(self.user)
+        present, unknown = systemd.resolve(self.units)
+        yield from units.probe_names(unknown, self.user)
+        for unit, found in systemd.show(present, "RefuseManualStop", "Transient", *stop_timeout.PROPERTIES).items():
+            timeout = stop_timeout.seconds(found)
             if found["RefuseManualStop"] == "yes":
-                yield Finding(f"{unit} has RefuseManualStop; stop a unit that it depends on instead")
+                yield Finding("unit_refuses", f"{unit} has RefuseManualStop; stop a unit that it depends on instead")
+            if found.get("Transient") == "yes":
+                yield Finding("unit_transient", f"{unit} is transient, so no undo can start it again", "warning")
+            if timeout < allowance.most and stop_timeout.is_its_own(systemd, unit):
+                advice = f"{unit} sets TimeoutStopSec to {timeout:g} s, so systemd kills it then"
+                yield Finding("unit_timeout", f"{advice}, though the hook has up to {allowance.most:.0f} s", "warning")
 
     def run(self, job: Job) -> None:
-        absent = missing(self.units)
-        present = [unit for unit in self.units if unit not in absent]
+        systemd = units.manager(self.user)
+        present, unknown = systemd.resolve(self.units)
         # A socket, timer or path would start its unit again. It comes first, so that undo starts it first.
-        units = list(dict.fromkeys([*_related(present, "TriggeredBy"), *_up(present)]))
+        named = list(dict.fromkeys([*_related(systemd, present, "TriggeredBy"), *_up(systemd, present)]))
         affected: list[str] = []
-        more = units
+        more = named
         while more:
             affected += more
-            more = [unit for unit in _related(more, *DEPENDENTS) if unit not in affected]
-        if units:
-            job.save_for_undo([unit for unit, state in _up(affected).items() if state != "deactivating"])
-            self._stop(job, units, affected)
-        elif not absent:
+            more = [unit for unit in _related(systemd, more, *DEPENDENTS) if unit not in affected]
+        if named:
+            running = [unit for unit, found in _up(systemd, affected).items() if found["ActiveState"] != "deactivating"]
+            job.save_for_undo({"user": self.user, "units": running} if self.user else running)
+            _stop(job, systemd, named, affected)
+        # What an earlier try stopped is judged again, or a retry would take a unit that was killed for a stopped one.
+        problems = list(_problems(systemd, list(dict.fromkeys([*affected, *_saved(job).get(self.user, ())]))))
+        if problems := problems + [units.no_such(unknown, self.user)] * bool(unknown):
+            raise Failed("; ".join(problems))
+        if not named:
             job.say("already stopped")
-        if absent:
-            raise Failed(f"there is no unit {', '.join(absent)}")
 
-    def _stop(self, job: Job, units: list[str], affected: list[str]) -> None:
-        job.say(f"stopping {', '.join(units)}")
-        refusal = None
-        try:
-            systemctl("stop", "--no-block", "--", *units)
-        except Failed as error:  # The others are stopping all the same.
-            refusal = error
-            affected = [unit for unit, found in show(affected, "Job").items() if found.get("Job")]
-        try:
-            while up := _up(affected):
-                # At shutdown, which may begin at any moment, their stop jobs wait for this very drain.
-                queued = [unit for unit, state in up.items() if state != "deactivating"]
-                if queued and going_down():
-                    _stop_now(_not_needed(queued, by=up))
-                job.sleep(0.1)
-        except Overrun:
-            self._kill(job, affected)
-            raise
-        if refusal:
-            raise refusal
+    def restore(self, job: Job) -> None:
+        for user, saved in _saved(job).items():
+            systemd = units.manager(user)
+            if up := list(_up(systemd, saved)):
+                _stop(job, systemd, up, up)
 
-    def _kill(self, job: Job, units: list[str]) -> None:
-        """Their stop jobs are still there, so Restart= does not bring them back."""
-        up = list(_up(units))
-        if up:
-            job.say(f"killing {', '.join(up)}")
-        while up:  # Again and again, because ExecStop= and ExecStopPost= may start, and hang, in their turn.
-            _stop_now(up)
-            with suppress(Failed):
-                systemctl("kill", "--signal=KILL", "--", *up)
-            time.sleep(0.3)
-            up = list(_up(up))
+    def undo(self, job: Job) -> None:
+        for user, saved in _saved(job).items():
+            systemd = units.manager(user)
+            units.start(job, systemd, saved)
+            stop_timeout.put_back(systemd, saved)
 
-    def restore(self, job: Job, undo_data: list[Any]) -> None:
-        units = list(_up(list(dict.fromkeys(unit for stopped in undo_data for unit in stopped))))
-        if units:
-            self._stop(job, units, units)
+    def confirm(self, job: Job) -> None:
+        for user, saved in _saved(job).items():
+            units.see_them_stay_up(job, units.manager(user), saved)
 
-    def undo(self, job: Job, undo_data: list[Any]) -> None:
-        units = list(dict.fromkeys(unit for stopped in undo_data for unit in stopped))
-        gone = missing(units)
-        units = [unit for unit in units if unit not in gone]
-        if units:
-            job.say(f"starting {', '.join(units)}")
-            systemctl("start", "--", *units)
+
+def _saved(job: Job) -> dict[str | None, list[str]]:
+    """The units that were stopped, by their owner. The system's are stored as a plain list."""
+    saved: dict[str | None, list[str]] = {}
+    for item in job.undo_data:
+        user, names = (None, item) if isinstance(item, list) else (item["user"], item["units"])
+        saved[user] = list(dict.fromkeys([*saved.get(user, ()), *names]))
+    return saved
+
+
+def _up(systemd: Manager, names: Sequence[str], *properties: str) -> dict[str, Properties]:
+    """Those that are running, or are waiting for their turn to start."""
+    shown = systemd.show(names, "ActiveState", "Job", *properties).items()
+    return {
+        unit: found for unit, found in shown if found["ActiveState"] not in ("inactive", "failed") or found.get("Job")
+    }
+
+
+def _related(systemd: Manager, names: Sequence[str], *relations: str) -> list[str]:
+    """The units that are up, of those that `names` have in any of `relations`."""
+    shown = systemd.show(names, *relations).values()
+    related = [name for found in shown for relation in relations for name in unit_names(found.get(relation, ""))]
+    return list(_up(systemd, [name for name in dict.fromkeys(related) if name not in OURS]))
+
+
+def _not_needed(systemd: Manager, names: Sequence[str], by: Collection[str]) -> list[str]:
+    """Those of `names` that none of `by` is ordered after."""
+    shown = systemd.show(names, "Before").items()
+    return [unit for unit, found in shown if set(unit_names(found.get("Before", ""))).isdisjoint(by)]
+
+
+def _stop_now(systemd: Manager, names: Sequence[str]) -> None:
+    """Have their stop jobs wait for no other job."""
+    if names:
+        systemd.attempt("stop", "--no-block", "--job-mode=ignore-dependencies", "--", *names)
+
+
+def _stop(job: Job, systemd: Manager, named: list[str], affected: list[str]) -> None:
+    job.say(f"stopping {', '.join(named)}")
+    # With KillMode=none a unit counts as stopped while its process runs on.
+    shown = systemd.show(affected, "MainPID", "KillMode").values()
+    loose = [Process.of(int(found.get("MainPID", 0))) for found in shown if found.get("KillMode") == "none"]
+    refusal, timeouts = None, stop_timeout.StopTimeouts(systemd)
+    try:
+        systemd.order("stop", "--no-block", "--", *named)
+    except Failed as error:  # The others are stopping all the same.
+        refusal = error
+    try:
+        while stopping := _stopping(systemd, affected):
+            # At shutdown, which may begin at any moment, their stop jobs wait for this very drain.
+            queued = [unit for unit, found in stopping.items() if found["ActiveState"] != "deactivating"]
+            if queued and systemd.going_down():
+                _stop_now(systemd, _not_needed(systemd, queued, by=stopping))
+            timeouts.lift_if_near(job, stopping)
+            job.sleep(0.1)
+        job.wait_until(lambda: refusal or not any(process.alive() for process in loose))
+    except Overrun:
+        killed = _kill(job, systemd, affected, loose)
+        raise Overrun(f"killed {', '.join(killed or named)} at its limit") from None
+    finally:
+        if not job.cancelled:  # A unit that is still saving its work keeps its time, until the undo.
+            stop_timeout.put_back(systemd, affected)
+    if refusal:
+        raise refusal
+
+
+def _stopping(systemd: Manager, names: Sequence[str]) -> dict[str, Properties]:
+    up = _up(systemd, names, *stop_timeout.PROPERTIES).items()
+    return {unit: found for unit, found in up if found.get("Job") or found["ActiveState"] == "deactivating"}
+
+
+def _kill(job: Job, systemd: Manager, names: list[str], loose: list[Process]) -> list[str]:
+    """Their stop jobs are still there, so Restart= does not bring them back."""
+    killed = up = list(_stopping(systemd, names))
+    for process in filter(Process.alive, loose):
+        with suppress(OSError):
+            os.kill(process.pid, signal.SIGKILL)
+    if up:
+        job.say(f"killing {', '.join(up)}")
+    while up:  # Again and again, because ExecStop= and ExecStopPost= may start, and hang, in their turn.
+        _stop_now(systemd, up)
+        systemd.attempt("kill", "--signal=KILL", "--", *up)
+        time.sleep(0.1)
+        up = list(_stopping(systemd, up))
+    return killed
+
+
+def _problems(systemd: Manager, names: Sequence[str]) -> Iterator[str]:
+    for unit, found in systemd.show(names, *units.ENDING, "KillSignal", "ExecStop", "TimeoutStopUSec").items():
+        ending = units.how_it_ended(found)
+        stop_command_failed = re.search(r"ignore_errors=no ;[^}]* status=[1-9]", found.get("ExecStop", ""))
+        if found["ActiveState"] not in ("inactive", "failed"):
+            why = "is still mounted, probably because it is busy" if unit.endswith(".mount") else "is still running"
+            yield f"{unit} {why} ({ending})"
+        elif found["ActiveState"] == "inactive":
+            continue
+        elif found.get("Result") == "timeout":
+            yield f"{unit} ran out of its TimeoutStopSec of {found.get('TimeoutStopUSec')} ({ending})"
+        elif stop_command_failed:
+            yield f"the ExecStop of {unit} failed ({ending})"
+        elif not units.ended_as_asked(found, int(found.get("KillSignal", signal.SIGTERM))):
+            yield f"{unit} did not stop cleanly ({ending})"

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from ....module_utils._spot.imds import Imds, ImdsError
+from ....module_utils._spot.notices import is_leaving, read_lifecycle_state
 from ..context import Context
-from ..errors import ConfigError, Failed, Overrun
-from ..system.aws import DENIED, AwsError, Client
+from ..errors import ConfigError, Failed, Overrun, Skipped
+from ..system import clock
+from ..system.aws import DENIED, AwsError, Client, Group
 from ..values import Fields, duration, each, line
-from .base import Action, Finding
+from .base import Action, Allowance, Finding
 from .job import Job
 from .spawn import Setting
 
 NOBODY = "i-00000000000000000"
+UNHEALTHY_SECONDS = 180  # By default a target that failed a check needs 150 s of good ones.
 
 
 def _arn(value: Any) -> str:
@@ -71,39 +74,56 @@ def _for_each(things: Iterable[Any], do: Callable[[Any], None]) -> None:
         raise Failed("; ".join(dict.fromkeys(failures)))
 
 
+def _auto_scaling_was_quicker(aws: Client, context: Context, arn: str) -> bool:
+    """Whether the host may be missing from the target group because its Auto Scaling group is removing it."""
+    leaving = context.event == "scale_in"
+    with suppress(ImdsError):
+        state = read_lifecycle_state(aws.imds) or ""
+        leaving = leaving or is_leaving(state) or state == "Detached"
+    if context.drill or not leaving:
+        return False
+    with suppress(AwsError):  # The plan need not have the permission.
+        group = Group(context)
+        return group.state() is None or arn in group.settings().get("TargetGroupARNs", [arn])
+    return True
+
+
 class TargetGroup(Action):
     needs_aws = True
+    undone_last = True
+    undo_seconds = 360.0  # A Network Load Balancer takes minutes over a new target.
 
     def __init__(self, raw: Any, setting: Setting) -> None:
         fields = Fields(raw, ["arns", "settle"])
         self.arns = fields.need("arns", each(_arn, least=1))
-        self.seconds = fields.get("settle", duration, 15.0)
+        self.seconds = 0.0 if raw.get("settle") is False else fields.get("settle", duration, 15.0)
 
-    def probe(self, context: Context, window: float) -> Iterator[Finding]:
+    def probe(self, context: Context, allowance: Allowance) -> Iterator[Finding]:
         aws = Client("elbv2", context)
         for arn in self.arns:
             try:
-                yield from (Finding(f"{_name(arn)}: {problem}") for problem in self._problems(aws, arn, window))
+                for code, problem in self._problems(aws, arn, allowance.until_deadline):
+                    yield Finding(code, f"{_name(arn)}: {problem}")
             except Failed as error:
-                yield Finding(f"{_name(arn)}: {error}")
+                yield Finding(error.code, f"{_name(arn)}: {error}")
 
-    def _problems(self, aws: Client, arn: str, window: float) -> Iterator[str]:
+    def _problems(self, aws: Client, arn: str, window: float) -> Iterator[tuple[str, str]]:
         if not _ours(aws, arn):
-            yield "this host is not in the target group; check the ARN"
+            yield "not_a_target", "this host is not in the target group; check the ARN"
         attributes = aws.call("describe_target_group_attributes", TargetGroupArn=arn)["Attributes"]
         delay = int({item["Key"]: item["Value"] for item in attributes}.get("deregistration_delay.timeout_seconds", 0))
         if delay > window:
-            fit = int(window * 0.75)
-            yield f"the deregistration delay of {delay} s does not fit in {window:g} s; lower it to {fit} s or less"
+            advice = f"lower it to {int(window * 0.75)} s or less"
+            yield "delay_too_long", f"the deregistration delay of {delay} s does not fit in {window:g} s; {advice}"
         try:  # There is no dry run, but AWS checks the permission before it finds that no such target exists.
             aws.call("deregister_targets", TargetGroupArn=arn, Targets=[{"Id": NOBODY}])
         except AwsError as error:
-            if error.code in DENIED:
+            if error.aws_code in DENIED:
                 raise
 
     def run(self, job: Job) -> None:
         aws = Client("elbv2", job.context)
-        left = []
+        left, removed = [], []
 
         def leave(arn: str) -> None:
             entries = _ours(aws, arn)
@@ -112,28 +132,62 @@ class TargetGroup(Action):
                 job.sleep(0)
                 job.save_for_undo({"TargetGroupArn": arn, "Targets": targets})
                 aws.call("deregister_targets", TargetGroupArn=arn, Targets=targets)
-            elif job.context.drill and not entries:  # In a real drain, Auto Scaling may have been quicker.
-                raise Failed(f"this host is not in {_name(arn)}")
+            elif not entries and not any(saved["TargetGroupArn"] == arn for saved in job.undo_data):
+                if not _auto_scaling_was_quicker(aws, job.context, arn):
+                    raise Failed(f"this host is not in {_name(arn)}, so it has left no load balancer; check the ARN")
+                removed.append(arn)
             job.say(f"left {_name(arn)}" if targets else f"already out of {_name(arn)}")
             left.extend(entries)
 
         try:
             _for_each(self.arns, leave)
-        finally:
-            if left:  # Requests keep coming for a while, so later hooks must not stop the app yet.
-                with suppress(Overrun):
-                    job.sleep(self.seconds)
+        except Failed:
+            with suppress(Overrun):
+                job.wait(self.seconds if left else 0)
+            raise
+        if len(removed) == len(self.arns):
+            raise Skipped("this host is in none of the target groups, and Auto Scaling is removing it")
+        job.wait(self.seconds if left else 0)  # Requests keep coming for a while, so the app must not stop yet.
 
-    def undo(self, job: Job, undo_data: list[Any]) -> None:
+    def undo(self, job: Job) -> None:
         aws = Client("elbv2", job.context)
 
-        def join(fact: dict[str, Any]) -> None:
-            try:
-                aws.call("register_targets", **fact)
-                job.say(f"joined {_name(fact['TargetGroupArn'])}")
-            except AwsError as error:
-                if error.code != "TargetGroupNotFound":
-                    raise
-                job.say(f"{_name(fact['TargetGroupArn'])} no longer exists")
+        def join(saved: dict[str, Any]) -> None:
+            with _unless_deleted():
+                aws.call("register_targets", **saved)
+                return job.say(f"joined {_name(saved['TargetGroupArn'])}")
+            return job.say(f"{_name(saved['TargetGroupArn'])} no longer exists")
 
-        _for_each(undo_data, join)
+        _for_each(job.undo_data, join)
+
+    def confirm(self, job: Job) -> None:
+        aws, began = Client("elbv2", job.context), clock.now()
+        for saved in job.undo_data:
+            name = _name(saved["TargetGroupArn"])
+            with _unless_deleted():
+                while waiting := _not_healthy(aws, saved, job.context):
+                    told = f"{waiting['State']}: {waiting.get('Description') or waiting.get('Reason', 'no reason')}"
+                    if waiting["State"] != "initial" and clock.now() > began + UNHEALTHY_SECONDS:
+                        raise Failed(f"this host is not healthy in {name} ({told})")
+                    job.sleep(2, f"this host to be healthy in {name} ({told})")
+
+
+@contextmanager
+def _unless_deleted() -> Iterator[None]:
+    try:
+        yield
+    except AwsError as error:
+        if error.aws_code != "TargetGroupNotFound":
+            raise
+
+
+def _not_healthy(aws: Client, saved: dict[str, Any], context: Context) -> dict[str, str] | None:
+    """The health of the first of these targets that the load balancer would not send requests to yet."""
+    for entry in aws.call("describe_target_health", **saved)["TargetHealthDescriptions"]:
+        health = entry["TargetHealth"]
+        unchecked = health["State"] == "unavailable" or health.get("Reason") == "Target.NotInUse"
+        # Our own /healthz answers 503 until this undo has ended.
+        asks_us = entry.get("HealthCheckPort") == str(context.listen_port)
+        if health["State"] != "healthy" and not unchecked and not asks_us:
+            return dict(health)
+    return None

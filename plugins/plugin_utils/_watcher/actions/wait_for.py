@@ -3,44 +3,63 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from ..context import Context
+from ..system import clock
 from ..values import Fields, duration, path, port
-from .base import Action, Finding
+from .base import Action, Allowance, Finding
 from .job import Job
 from .spawn import Setting
 
 # ESTABLISHED, SYN_RECV, and FIN_WAIT1, in which the end of a reply is still on its way.
 BUSY = ("01", "03", "04")
+LISTENING = ("0A",)
+# A program that polls metadata itself may answer a notice just before we see it.
+HEAD_START = 0.5
 
 
-def _has_connections(number: int) -> bool:
+def _has_socket(number: int, states: tuple[str, ...]) -> bool:
     for table in ("/proc/net/tcp", "/proc/net/tcp6"):
         with suppress(FileNotFoundError), open(table, encoding="ascii") as rows:
-            if any(row[1].endswith(f":{number:04X}") and row[3] in BUSY for row in map(str.split, rows)):
+            if any(row[1].endswith(f":{number:04X}") and row[3] in states for row in map(str.split, rows)):
                 return True
     return False
+
+
+def _changed_at(file: str) -> float | None:
+    with suppress(OSError):
+        return os.stat(file).st_ctime
+    return None
 
 
 class WaitFor(Action):
     def __init__(self, raw: Any, setting: Setting) -> None:
         fields = Fields(raw, ["file", "port", "seconds"])
-        fields.one_of("file", "port", "seconds")
-        self.file = fields.get("file", path, "")
-        self.port = fields.get("port", port, 0)
-        self.seconds = fields.get("seconds", duration, 0.0)
+        key = fields.one_of("file", "port", "seconds")
+        self.file = fields.need(key, path) if key == "file" else ""
+        self.port = fields.need(key, port) if key == "port" else 0
+        self.seconds = fields.need(key, duration) if key == "seconds" else 0.0
 
-    def probe(self, context: Context, window: float) -> Iterator[Finding]:
-        if os.path.exists(self.file):
-            yield Finding(f"{self.file} exists already; have an earlier hook remove it, or nothing waits", "warning")
+    def probe(self, context: Context, allowance: Allowance) -> Iterator[Finding]:
+        if self.port and not _has_socket(self.port, LISTENING):
+            yield Finding("no_listener", f"nothing listens on port {self.port} now, so it would not wait", "warning")
 
     def run(self, job: Job) -> None:
         if self.file:
-            job.wait_until(lambda: os.path.exists(self.file))
+            self._await_file(job)
         elif self.port:
-            job.wait_until(lambda: not _has_connections(self.port))
+            job.wait_until(lambda: not _has_socket(self.port, BUSY), f"the connections to port {self.port} to close")
         else:
-            job.sleep(self.seconds)
+            job.wait(self.seconds)
+
+    def _await_file(self, job: Job) -> None:
+        """One that a drill or an earlier drain left says nothing of today's work."""
+        began = time.time() - (clock.now() - job.context.began_at) - HEAD_START
+        old = _changed_at(self.file)
+        if old is None or old < began:
+            again = "" if old is None else " again (the one that is there is older than this drain)"
+            job.wait_until(lambda: _changed_at(self.file) not in (None, old), f"{self.file} to be written{again}")

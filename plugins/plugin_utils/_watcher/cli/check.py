@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from ....module_utils._spot import notices
 from ....module_utils._spot.imds import Imds, ImdsError
-from ..actions.base import Finding
-from ..actions.job import GRACE
+from ..actions.base import Allowance, Finding
+from ..actions.job import working_time
 from ..config.hooks import Hook
 from ..config.settings import Config
 from ..context import Context
-from ..core.planner import Plan, reserve, window, worst_case
+from ..core.planner import Plan, window, worst_case
 from ..daemon import control_socket
 from ..daemon.control_socket import Json
 from ..errors import Failed
 from ..events import EVENTS
 from ..system.aws import Client, Group
-from ..system.systemctl import missing
-
-SERVICE_RUN_DIR = "/run/spot-watcher"
+from ..system.systemctl import SERVICE_RUN_DIR, Manager
+from .probes import AWS_SECONDS, LOCAL_SECONDS, Probe, findings_of, run_all
 
 
 class Check:
@@ -30,59 +29,65 @@ class Check:
         self.context = Context(imds_endpoint=config.imds_endpoint, lifecycle_hook=config.lifecycle_hook)
         self.findings: list[Json] = []
         self.plans: dict[str, list[Json]] = {}
+        self.sure: dict[str, dict[str, float]] = {}
+        self._most: dict[str, float] = {}  # the seconds of work that each hook can have, on its tightest event
 
     def run(self) -> Json:
         config = self.config
-        for probe in (self._watcher, self._imds, self._state_dir, self._aws, self._units):
-            self._note(None, probe)
+        for look in (self._watcher, self._imds):  # Their sockets have time limits, and the others need what they learn.
+            self._add(None, *findings_of(look))
         for event in filter(config.listed.__contains__, EVENTS):
             self._plan(event)
-        for hook in config.hooks:
-            self._note(hook.name, partial(self._hook, hook))
+        of_host = [Probe(self._state_dir), Probe(self._aws, AWS_SECONDS), Probe(self._units)]
+        of_hooks = [
+            Probe(partial(self._hook, hook), AWS_SECONDS if hook.action.needs_aws else LOCAL_SECONDS)
+            for hook in config.hooks
+        ]
+        names = [None] * len(of_host) + [hook.name for hook in config.hooks]
+        for name, findings in zip(names, run_all(of_host + of_hooks)):
+            self._add(name, *findings)
         return {
             "ok": not any(finding["level"] == "error" for finding in self.findings),
             "instance_id": self.context.instance_id,
             "window": self._window("terminate"),
             "windows": {event: self._window(event) for event in self.plans},
             "plans": self.plans,
+            "sure": self.sure,
             "findings": self.findings,
         }
 
     def _window(self, event: str) -> float:
         return window(self.config.seconds_for(event), self.config.deadline_margin)
 
-    def _note(self, hook: str | None, probe: Callable[[], Iterable[Finding]]) -> None:
-        try:
-            for finding in probe():
-                self._add(hook, finding)
-        except (Failed, OSError) as error:
-            self._add(hook, Finding(str(error)))
-
-    def _add(self, hook: str | None, finding: Finding) -> None:
-        record = {"level": finding.level, "hook": hook, "message": finding.message}
-        if record not in self.findings:
-            self.findings.append(record)
+    def _add(self, hook: str | None, *findings: Finding) -> None:
+        for finding in findings:
+            record = {"level": finding.level, "code": finding.code, "hook": hook, "message": finding.message}
+            if record not in self.findings:
+                self.findings.append(record)
 
     def _watcher(self) -> Iterator[Finding]:
         if not self.config.hooks:
-            yield Finding("there are no hooks, so a notice drains nothing", "warning")
+            yield Finding("no_hooks", "there are no hooks, so a notice drains nothing", "warning")
         try:
             status = control_socket.ask(self.config.run_dir, {"command": "status"}, timeout=3)
         except control_socket.NotRunning:
             if self.config.run_dir == SERVICE_RUN_DIR:
-                yield Finding("the watcher is not running; see `journalctl -u spot-watcher`")
+                yield Finding("not_running", "the watcher is not running; see `journalctl -u spot-watcher`")
             else:
-                yield Finding("the watcher is not running; start it with `spot-watcher run`", "warning")
+                yield Finding("not_running", "the watcher is not running; start it with `spot-watcher run`", "warning")
             return
         if "error" in status:
-            raise Failed(status["error"])
+            raise Failed(status["error"], status["code"])
         os.environ["PATH"] = status["path"]  # Hooks get the watcher's, not this shell's.
         if status["config_checksum"] != self.config.checksum:
-            yield Finding("the config has changed since the watcher started; restart the watcher")
+            yield Finding("config_changed", "the config has changed since the watcher started; restart the watcher")
+        if status.get("python_replaced"):
+            yield Finding("python_replaced", "the watcher's Python has been replaced, and it has yet to start again")
         if status["not_undone"]:
-            yield Finding(f"the undo of {', '.join(status['not_undone'])} failed; mend it and run `spot-watcher undo`")
+            names = ", ".join(status["not_undone"])
+            yield Finding("undo_failed", f"the undo of {names} failed; mend it and run `spot-watcher undo`")
         elif status["state"] != "watching":
-            yield Finding(f"the watcher is {status['state']}; see `spot-watcher status`")
+            yield Finding("not_watching", f"the watcher is {status['state']}; see `spot-watcher status`")
 
     def _imds(self) -> Iterator[Finding]:
         imds = Imds(self.config.imds_endpoint)
@@ -91,10 +96,11 @@ class Check:
             notices.read_interruption(imds)
             purchase = imds.get("instance-life-cycle")
         except ImdsError as error:
-            raise Failed(f"no notice would be seen: {error}; check the metadata options and the firewall") from None
+            advice = "check the metadata options and the firewall"
+            raise Failed(f"no notice would be seen: {error}; {advice}", "blind") from None
         self.context = self.context._replace(instance_id=identity.id, region=identity.region)
         if purchase and purchase.body != "spot":
-            yield Finding("this is not a Spot Instance, so it gets no interruption notices", "warning")
+            yield Finding("not_spot", "this is not a Spot Instance, so it gets no interruption notices", "warning")
 
     def _state_dir(self) -> Iterator[Finding]:
         folder = self.config.state_dir
@@ -102,11 +108,13 @@ class Check:
             folder = os.path.dirname(folder)
         room = os.statvfs(folder)
         if not os.access(folder, os.W_OK) or (room.f_blocks and not room.f_bfree):
-            yield Finding(f"{folder} is full or cannot be written, so nothing would be undone after a boot")
+            yield Finding(
+                "state_dir", f"{folder} is full or cannot be written, so there would be no notice file or report"
+            )
 
     def _units(self) -> Iterator[Finding]:
-        for unit in missing(self.config.drained_units):
-            yield Finding(f"drained_units: there is no unit {unit}; install it or fix its name")
+        for unit in Manager().resolve(self.config.drained_units)[1]:
+            yield Finding("no_unit", f"drained_units: there is no unit {unit}; install it or fix its name")
 
     def _aws(self) -> Iterable[Finding]:
         name = self.config.lifecycle_hook
@@ -115,35 +123,41 @@ class Check:
         if name:
             group = Group(self.context)
             if group.state() is None:
-                raise Failed("lifecycle_hook is set, but this host is in no Auto Scaling group")
+                raise Failed("lifecycle_hook is set, but this host is in no Auto Scaling group", "no_group")
             if not group.has_termination_hook(name):
-                raise Failed(f"{group.name} has no termination hook named {name!r}; create it or fix lifecycle_hook")
+                advice = "create it or fix lifecycle_hook"
+                raise Failed(f"{group.name} has no termination hook named {name!r}; {advice}", "no_lifecycle_hook")
         return ()
 
     def _plan(self, event: str) -> None:
         hooks, end = self.config.hooks, self._window(event)
-        plan = Plan(hooks, {hook.name for hook in hooks if event in hook.events})
+        plan = Plan(hooks, {hook.name for hook in hooks if event in hook.events}, end)
         slots = worst_case(plan, self.config.seconds_for(event), end)
-        self.plans[event] = [{"name": s.name, "start": round(s.start, 1), "limit": round(s.limit, 1)} for s in slots]
+        self.plans[event] = [
+            {"name": slot.name, "start": round(slot.start, 1), "limit": round(slot.limit, 1)}
+            | ({"held_until": round(slot.earliest, 1)} if slot.earliest else {})
+            for slot in slots
+        ]
+        self.sure[event] = {slot.name: round(slot.sure, 1) for slot in slots}
         need = max(map(plan.need, plan.hooks))
-        if need > end:
+        if round(need, 3) > end:
             advice = f"reserves of {need:g} s do not fit in {end:g} s and would shrink; lower them or use after: []"
-            asked_for = any(hook.raw.get("reserve") is not None for hook in plan.hooks)
-            self._add(None, Finding(advice, "error" if asked_for else "warning"))
-        for hook in plan.hooks:
-            most = min(hook.timeout or end, max(end - plan.chain[hook.name], reserve(hook)) - GRACE)
+            by_the_user = max(plan.through(lambda hook: hook.reserve or 0).values()) > end
+            self._add(None, Finding("reserves_too_large", advice, "error" if by_the_user else "warning"))
+        for hook, slot in zip(plan.hooks, slots):
+            longest = plan.limit(hook, slot.earliest, end) - slot.earliest
+            most = min(hook.timeout or end, longest if hook.action.seconds else working_time(longest))
+            self._most[hook.name] = min(most, self._most.get(hook.name, most))
             if hook.action.seconds > most:
-                advice = f"it waits {hook.action.seconds:g} s but can have {most:g} s at most; shorten the wait"
-                self._add(hook.name, Finding(advice))
+                advice = f"it waits {hook.action.seconds:g} s but can have {most:.3g} s at most; shorten the wait"
+                self._add(hook.name, Finding("wait_too_long", advice))
 
     def _hook(self, hook: Hook) -> Iterator[Finding]:
-        seconds = min(map(self.config.seconds_for, hook.events))
-        before = dict(os.environ)
-        os.environ.update(hook.setting.env if hook.action.needs_aws else {})
-        try:
-            yield from hook.action.probe(self.context, seconds)
-            for finding in hook.undo.probe(self.context, seconds) if hook.undo else ():
-                yield finding._replace(message=f"undo: {finding.message}")
-        finally:
-            os.environ.clear()
-            os.environ.update(before)
+        allowance = Allowance(min(map(self.config.seconds_for, hook.events)), self._most[hook.name])
+        if hook.kind == "autoscaling" and "rebalance" in hook.events:
+            advice = "on a rebalance this ends the host before another is launched; use Capacity Rebalancing instead"
+            yield Finding("use_capacity_rebalancing", advice, "warning")
+        os.environ.update(hook.setting.env if hook.action.needs_aws else {})  # This is the probe's own process.
+        yield from hook.action.probe(self.context, allowance)
+        for finding in hook.undo.probe(self.context, allowance) if hook.undo else ():
+            yield finding._replace(message=f"undo: {finding.message}")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from ....module_utils._spot.notices import parse_time
 from .. import values
@@ -17,11 +18,10 @@ from ..config import settings
 from ..config.settings import Config
 from ..daemon import control_socket
 from ..daemon.control_socket import Json
-from ..errors import ConfigError, Failed
+from ..errors import FAILED, INTERRUPTED, MISUSED, STOPPED, ConfigError, Failed, NoConfig
 from ..events import event_name
+from ..system.systemctl import Manager
 
-CONFIG = "/etc/spot-watcher/config.json"
-FAILED, MISUSED, STOPPED, INTERRUPTED = 1, 2, 3, 130
 SHUTDOWN_ATTEMPTS = 10
 
 
@@ -42,18 +42,25 @@ def _time(word: str) -> float:
     return seconds
 
 
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if "--json" in sys.argv:
+            sys.exit(_fail(True, message, "usage", MISUSED))
+        super().error(message)
+
+
 def parser() -> argparse.ArgumentParser:
     # Left to find the terminal's width, argparse would load three compression libraries by way of shutil.
     layout = partial(argparse.HelpFormatter, width=100)
     about = "Drain this host before EC2 takes it back."
-    top = argparse.ArgumentParser(prog="spot-watcher", description=about, formatter_class=layout)
-    top.add_argument("--config", metavar="FILE", default=CONFIG, help=argparse.SUPPRESS)
+    top = Parser(prog="spot-watcher", description=about, formatter_class=layout)
+    top.add_argument("--config", metavar="FILE", default=settings.PATH, help=argparse.SUPPRESS)
     commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
     duration, event = _typed(values.duration), _typed(event_name)
 
     def command(name: str, does: str, prints: bool = True) -> Callable[..., object]:
         sub = commands.add_parser(name, help=does, description=does, formatter_class=layout)
-        sub.add_argument("--config", metavar="FILE", default=argparse.SUPPRESS, help=f"default: {CONFIG}")
+        sub.add_argument("--config", metavar="FILE", default=argparse.SUPPRESS, help=f"default: {settings.PATH}")
         if prints:
             sub.add_argument("--json", action="store_true", help="print JSON")
         return sub.add_argument
@@ -64,6 +71,8 @@ def parser() -> argparse.ArgumentParser:
     add = command("drill", "run the real hooks on a made-up notice, then undo them")
     add("--event", type=event, default="terminate", help="default: terminate")
     add("--window", type=_typed(values.duration_from(10)), metavar="SECONDS", help="default: the event's own")
+    add("--force", action="store_true", help="even if Auto Scaling may replace the host for it")
+    add("--dry-run", action="store_true", help="say only whether it could cost the host")
     add = command("trigger", "hand the watcher an event that was learnt some other way")
     add("--event", type=event, default="terminate", help="default: terminate")
     add("--issued-at", type=_typed(_time), metavar="TIME", help="the deadline counts from this; default: now")
@@ -86,21 +95,21 @@ def parser() -> argparse.ArgumentParser:
 
 def main() -> int:
     options = parser().parse_args()
+    fail = partial(_fail, getattr(options, "json", False))
     try:
         return HANDLERS[options.command](options)
     except ConfigError as error:
-        return _fail(error, MISUSED)
+        return fail(error, "no_config" if isinstance(error, NoConfig) else "bad_config", MISUSED)
     except (Failed, OSError) as error:
-        return _fail(error, FAILED)
+        return fail(error, error.code if isinstance(error, Failed) else "os_error", FAILED)
     except KeyboardInterrupt:
-        return _fail(
-            "interrupted" + ("; the watcher undoes the drill" if options.command == "drill" else ""), INTERRUPTED
-        )
+        undone = "; the watcher undoes the drill" if options.command == "drill" else ""
+        return fail(f"interrupted{undone}", "interrupted", INTERRUPTED)
 
 
-def _fail(message: object, code: int) -> int:
-    print(f"spot-watcher: {message}", file=sys.stderr)
-    return code
+def _fail(as_json: bool, message: object, code: str, status: int) -> int:
+    print(json.dumps({"error": str(message), "code": code}) if as_json else f"spot-watcher: {message}", file=sys.stderr)
+    return status
 
 
 def _load(options: argparse.Namespace, to_run: bool = False) -> Config:
@@ -108,17 +117,15 @@ def _load(options: argparse.Namespace, to_run: bool = False) -> Config:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from ..daemon.process import Watcher
-
-    Watcher(_load(options, to_run=True)).run()
-    return 0
+    """The launcher knows only the usual spelling of this command."""
+    os.execv(sys.executable, [sys.executable, "-ISXutf8", sys.argv[0], "run", "--config", options.config])
 
 
 def _status(options: argparse.Namespace) -> int:
     try:
         answer = _checked(control_socket.ask(_load(options).run_dir, {"command": "status"}, timeout=5))
     except control_socket.NotRunning:
-        nothing = dict.fromkeys(("phase", "blind_since", "drain", "pid", "config_checksum", "path"))
+        nothing = dict.fromkeys(("phase", "blind_since", "drain", "pid", "python_replaced", "config_checksum", "path"))
         empty: Json = {"reason": "", "signals": [], "instance_id": "", "blind": {}, "notices": [], "not_undone": []}
         _show(options, {"state": "stopped", **empty, **nothing})
         return STOPPED
@@ -132,16 +139,39 @@ def _check(options: argparse.Namespace) -> int:
 
 
 def _drill(options: argparse.Namespace) -> int:
-    config = _load(options)
-    if not options.json:
-        print("Running the real hooks. Ctrl-C stops and undoes them.\n", file=sys.stderr)
+    from .drill_risks import risks
+
+    def say(text: str) -> None:
+        if not options.json:
+            print(text, file=sys.stderr)
+
+    config = _load(options, to_run=True)
     try:
-        return _show(options, _checked(control_socket.ask(config.run_dir, vars(options))))
+        _checked(control_socket.ask(config.run_dir, {"command": "status"}, timeout=5))
+        found = [] if options.force else risks(config)
+        for finding in found:
+            if finding.level == "error":
+                raise Failed(finding.message, finding.code)
+            say(f"warning: {finding.message}")
+        warnings = {"warnings": [{"code": finding.code, "message": finding.message} for finding in found]}
+        if options.dry_run:
+            print(json.dumps(warnings) if options.json else "No hook ran.")
+            return 0
+        started = partial(say, "Running the real hooks. Ctrl-C stops and undoes them.\n")
+        answer = control_socket.ask(config.run_dir, {**vars(options), "tell_start": True}, on_start=started)
     except control_socket.NotRunning:
-        raise Failed("the watcher is not running, so a real notice would drain nothing; start it first") from None
+        why = "the watcher is not running, so a real notice would drain nothing; start it first"
+        raise Failed(why, "not_running") from None
+    return _show(options, {**_checked(answer), **warnings})
 
 
-def _trigger_or_undo(options: argparse.Namespace) -> int:
+def _trigger(options: argparse.Namespace) -> int:
+    answer = _ask_or_do(options, vars(options))
+    _show(options, answer)
+    return FAILED if options.wait and answer["result"] not in ("ok", None) else 0
+
+
+def _undo(options: argparse.Namespace) -> int:
     return _show(options, _ask_or_do(options, vars(options)))
 
 
@@ -150,20 +180,18 @@ def _report(options: argparse.Namespace) -> int:
 
     report = latest(_load(options).state_dir)
     if not report:
-        raise Failed("there is no report yet; `spot-watcher drill` makes one")
+        raise Failed("there is no report yet; `spot-watcher drill` makes one", "no_report")
     return _show(options, dict(report))
 
 
 def _validate(options: argparse.Namespace) -> int:
-    _load(options)
+    settings.load(options.config, stored=False)
     return 0
 
 
 def _shutdown(options: argparse.Namespace) -> int:
     """systemd restarts nothing now. If the watcher dies, we take over as soon as its socket and its lock are gone."""
-    from ..system.systemctl import going_down
-
-    if going_down():
+    if Manager().going_down():
         for _attempt in range(SHUTDOWN_ATTEMPTS):
             with suppress(Failed):
                 _ask_or_do(options, {"command": "shutdown"})
@@ -184,8 +212,8 @@ HANDLERS = {
     "status": _status,
     "check": _check,
     "drill": _drill,
-    "trigger": _trigger_or_undo,
-    "undo": _trigger_or_undo,
+    "trigger": _trigger,
+    "undo": _undo,
     "report": _report,
     "validate": _validate,
     "shutdown": _shutdown,
@@ -203,7 +231,7 @@ def _show(options: argparse.Namespace, answer: Json) -> int:
 
 def _checked(answer: Json) -> Json:
     if "error" in answer:
-        raise Failed(answer["error"])
+        raise Failed(answer["error"], answer.get("code", "failed"))
     return answer
 
 
@@ -219,4 +247,4 @@ def _ask_or_do(options: argparse.Namespace, request: Json) -> Json:
     try:
         return _checked(control_socket.ask(run_dir, request))
     except control_socket.NotRunning:
-        raise Failed("the watcher is running, but has no control socket; see its log") from None
+        raise Failed("the watcher is running, but has no control socket; see its log", "no_answer") from None

@@ -57,6 +57,8 @@ def report(report: Json) -> Iterator[str]:
 
 def drill(answer: Json) -> Iterator[str]:
     yield from report(answer)
+    for each in answer.get("advice", ()):
+        yield "{hook} took {took:g} s, but is sure of only {sure:g} s; set reserve: {reserve}".format_map(each)
     if answer["overtaken"]:
         yield "A real event came, so the drill was not undone."
     else:
@@ -64,9 +66,20 @@ def drill(answer: Json) -> Iterator[str]:
 
 
 def undo(answer: Json) -> Iterator[str]:
+    standing = {each["hook"]: each["what"] for each in answer.get("not_reversed", ())}
     for hook in answer["undo"]:
-        yield from [f"undid {hook['name']}"] if hook["status"] == "ok" else _trouble(hook, "could not undo ")
-    yield "The host is in service." if answer["ok"] else "The rest is not undone; see `spot-watcher status`."
+        if hook["status"] != "ok":
+            yield from _trouble(hook, "could not undo ")
+        elif hook["name"] not in standing:
+            yield f"undid {hook['name']}"
+    yield from (
+        f"Nothing reversed the {what} ({name}); give the hook an undo if it needs one."
+        for name, what in standing.items()
+    )
+    if not answer["ok"]:
+        yield "The host is not back in service; see `spot-watcher status`."
+    elif not standing:
+        yield "The host is in service."
 
 
 def trigger(answer: Json) -> Iterator[str]:
@@ -109,7 +122,13 @@ def check(result: Json) -> Iterator[str]:
         yield _axis(width + 3, windows[event])
         for slot in plans[event]:
             drawn = _bar(slot["start"], slot["limit"], windows[event], "#")
-            yield f"  {slot['name']:{width}} {drawn} {slot['start']:g} to {slot['limit']:g} s"
+            held = slot.get("held_until", slot["start"])
+            if held < slot["start"]:  # It starts as early as this if the hooks before it are quick.
+                early = _bar(held, slot["start"], windows[event], ".")
+                drawn = "".join(mark if mark != " " else dot for mark, dot in zip(drawn, early))
+            times = f"{slot['start']:g} to {slot['limit']:g} s, sure of {result['sure'][event][slot['name']]:g} s"
+            times += f"; held until {held:g} s" if "held_until" in slot else ""
+            yield f"  {slot['name']:{width}} {drawn} {times}"
         yield ""
     for finding in result["findings"]:
         yield ": ".join(filter(None, (finding["level"], finding["hook"], finding["message"])))

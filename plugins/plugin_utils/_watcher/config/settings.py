@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ....module_utils._spot.imds import resolve_endpoint
 from ....module_utils._spot.notices import INTERRUPTIONS, STALE_SECONDS, WARNING_SECONDS
 from .. import values
-from ..errors import ConfigError
+from ..errors import ConfigError, NoConfig
 from ..events import DEFAULT_EVENTS
 from ..system import files
 from ..system.systemctl import unit_name
@@ -21,6 +21,7 @@ from ..values import Fields
 from .hooks import Hook, parse_hooks
 from .targets import Target, parse_targets
 
+PATH = "/etc/spot-watcher/config.json"
 FORMAT = 1
 MAX_BYTES = 4 * 1024 * 1024
 
@@ -44,7 +45,9 @@ class Config(NamedTuple):
 
     @property
     def units(self) -> list[str]:
-        return sorted({*self.drained_units, *(unit for hook in self.hooks for unit in hook.action.units)})
+        """The system's units, and patterns of them, that must outlast the drain at shutdown."""
+        named = (unit for hook in self.hooks if not hook.action.user for unit in hook.action.units)
+        return sorted({*self.drained_units, *named})
 
     @property
     def needs_aws(self) -> bool:
@@ -88,6 +91,13 @@ def _listen(value: Any) -> tuple[str, int]:
     return found[1] or found[2] or "0.0.0.0", values.port(found[3])
 
 
+def _lifecycle_hook(value: Any) -> str | None:
+    if value is True:
+        raise ConfigError("give the name of the group's termination hook")
+    # An INI inventory and `-e` leave these words as text.
+    return None if values.line(value).lower() in ("no", "false", "none", "off") else values.line(value)
+
+
 def _poll_interval(value: Any) -> float:
     if values.duration(value) > 60:
         raise ConfigError("more than 60 s could miss a notice altogether")
@@ -103,7 +113,7 @@ READERS: dict[str, Any] = {
     "scale_in_window": values.duration_from(1),
     "maintenance_lead": values.duration_from(1),
     "undo_after": values.duration_from(1),
-    "lifecycle_hook": values.line,
+    "lifecycle_hook": _lifecycle_hook,
     "notify": parse_targets,
     "listen": _listen,
     "environment": values.environment,
@@ -111,12 +121,13 @@ READERS: dict[str, Any] = {
 }
 
 
-def parse(raw: Any) -> Config:
+def parse(raw: Any, stored: bool = False) -> Config:
     fields = Fields(raw, ["hooks", *READERS, "format"])
     if fields.get("format", values.integer(1, 1000), FORMAT) != FORMAT:
         raise ConfigError(f"format: this release reads format {FORMAT} only; upgrade it")
-    given = {key: fields.need(key, read) for key, read in READERS.items() if raw.get(key) not in (None, "")}
-    config = Config(hooks=parse_hooks(raw.get("hooks")), **given)
+    found = {key: fields.get(key, read, None) for key, read in READERS.items() if raw.get(key) != ""}
+    given = {key: value for key, value in found.items() if value is not None}
+    config = Config(hooks=parse_hooks(raw.get("hooks"), stored), **given)
     for hook in config.hooks:
         if hook.kind == "autoscaling" and {"rebalance", "maintenance"} & set(hook.events) and not config.lifecycle_hook:
             raise ConfigError(
@@ -135,21 +146,23 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def load(path: str, to_run: bool = False) -> Config:
+def load(path: str, to_run: bool = False, stored: bool = True) -> Config:
     """Read the file. `to_run` its hooks, only we or root may control it, and its `environment` becomes ours."""
     with values.within(path):
         try:
             data = files.read(path, MAX_BYTES + 1, trusted=to_run)
         except OSError as error:
             hint = "; run this as root" if error.errno == errno.EACCES else ""
-            raise ConfigError(f"{error.strerror or error}{hint}") from None
+            raise (NoConfig if error.errno == errno.ENOENT else ConfigError)(
+                f"{error.strerror or error}{hint}"
+            ) from None
         if len(data) > MAX_BYTES:
             raise ConfigError(f"the file is larger than {MAX_BYTES >> 20} MiB")
         try:
             raw = json.loads(data, object_pairs_hook=_no_repeats)
         except (ValueError, RecursionError) as error:
             raise ConfigError(f"not valid JSON: {error}") from None
-        config = parse(raw)
+        config = parse(raw, stored)
         if to_run:
             os.environ.update(config.environment)
             try:

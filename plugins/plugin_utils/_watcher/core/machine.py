@@ -25,6 +25,7 @@ from .state import Memory, State
 
 # The pauses between attempts at an undo that fails. After the last, only a boot or a person tries again.
 RETRY_SECONDS = (5, 15, 30, 60, 120, 300, *[600] * 12)
+SHUTTING_DOWN = "the host is shutting down", "leaving"
 
 
 class Phase(Enum):
@@ -259,19 +260,24 @@ def _drill(now: Situation) -> Decision | None:
     for request in now.asked:
         if not isinstance(request, Drill):
             continue
-        refusal = ""
-        if snapshot.going_down:
-            refusal = "the host is shutting down"
-        elif now.phase is not Phase.IN_SERVICE:
-            refusal = f"the watcher's phase is {now.phase.value}: {now.why_out()}; see `spot-watcher status`"
-        elif config.hooks and request.event not in config.listed:
-            refusal = f"no hook runs on {request.event}; choose one of {', '.join(sorted(config.listed))} with --event"
-        if refusal:
-            return Decision("", reply=Reply(request, refusal=refusal))
+        if refusal := _why_no_drill(now, request):
+            return Decision("", reply=Reply(request, 0, *refusal))
         window = request.window
         seconds = config.seconds_for(request.event) if window is None else window + config.deadline_margin
         records = now.start(RunKind.DRILL, sources.made_up(request.event, "drill", seconds, snapshot))
         return Decision(f"starting a DRILL of {request.event}", records, Reply(request, now.state.next_id))
+    return None
+
+
+def _why_no_drill(now: Situation, request: Drill) -> tuple[str, str] | None:
+    listed = now.config.listed
+    if now.snapshot.going_down:
+        return SHUTTING_DOWN
+    if now.phase is not Phase.IN_SERVICE:
+        code = "leaving" if now.phase in (Phase.DRAINING, Phase.DRAINED) and now.state.drain else "not_in_service"
+        return f"the watcher's phase is {now.phase.value}: {now.why_out()}; see `spot-watcher status`", code
+    if listed and request.event not in listed:
+        return f"no hook runs on {request.event}; choose one of {', '.join(sorted(listed))} with --event", "no_hooks"
     return None
 
 
@@ -293,9 +299,9 @@ def _undo_by_hand(now: Situation) -> Decision | None:
             continue
         if state.drain and not request.force and (why := now.signals.objection(state.drain)):
             refusal = f"the host is leaving: {why}; --force puts it back even so"
-            return Decision("", reply=Reply(request, refusal=refusal))
+            return Decision("", reply=Reply(request, 0, refusal, "leaving"))
         if now.snapshot.going_down:
-            return Decision("", reply=Reply(request, refusal="the host is shutting down"))
+            return Decision("", reply=Reply(request, 0, *SHUTTING_DOWN))
         if state.current:
             return _close(now, "`spot-watcher undo` was run", by_hand=True)._replace(
                 reply=Reply(request, state.next_id)
@@ -338,6 +344,7 @@ def _start_undo(now: Situation) -> Decision | None:
     # The first try undoes the plan that ran. Later ones take today's, in which a bad undo may have been fixed.
     fixed = {(hook.name, hook.kind): hook for hook in now.config.hooks} if state.undo_attempts() else {}
     hooks = [fixed.get((hook.name, hook.kind), hook) for hook, _data in reversed(state.pending_undos().values())]
+    hooks.sort(key=lambda hook: hook.undone_last)
     records = now.start(RunKind.UNDO, sources.made_up(last.event, "undo", 0, snapshot), hooks)
     return Decision("trying the undo again" if retry else "", records)
 

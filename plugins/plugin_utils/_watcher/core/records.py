@@ -132,6 +132,7 @@ class _ResultExtras(_OfHook, total=False):
     missed: bool
     exit_code: int | None
     output: str
+    not_reversed: str
 
 
 class ResultRecord(_ResultExtras):

@@ -62,6 +62,15 @@ class HookRun:
         return self.result["status"] if self.result else "running" if self.supervisor else "waiting"
 
     @property
+    def detail(self) -> str:
+        return self.result["detail"] if self.result else ""
+
+    @property
+    def went_wrong(self) -> bool:
+        """The one test of that. A hook that was skipped has gone wrong if that was for lack of time."""
+        return self.status in ("failed", "timed_out") or bool(self.result and self.result.get("missed"))
+
+    @property
     def needs_undo(self) -> bool:
         began = self.lost or (self.result and self.result.get("began"))
         return bool(self.undo_data or (self.hook.undo and began))
@@ -111,12 +120,19 @@ class Run:
         return max((each.end or 0 for each in self.hook_runs.values()), default=0)
 
     @property
+    def result(self) -> str:
+        if self.cancelled:
+            return "abandoned"
+        return "failed" if any(each.went_wrong for each in self.hook_runs.values()) else "ok"
+
+    @property
     def event(self) -> str:
         return self.interruption or next(iter(self.signals), "")
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.hooks, self.unfinished)
+        begun = {name for name, each in self.hook_runs.items() if each.status != "waiting"}
+        return Plan(self.hooks, self.unfinished, max(self.end - self.planned_at, MIN_WINDOW), begun)
 
     def hooks_added_by(self, event: str) -> list[Hook]:
         listed = (hook for hook in self.hooks if event in hook.events or self.kind is RunKind.UNDO)

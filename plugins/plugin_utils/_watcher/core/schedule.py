@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from .planner import reserve
 from .run import HookRun, Run, RunKind
 from .snapshot import Snapshot
 from .state import State
@@ -30,5 +29,5 @@ def limit(run: Run, hook_run: HookRun, state: State, snapshot: Snapshot) -> floa
         # The drain will run this hook again, and that turn needs its reserve too.
         twin = drain.unfinished[hook.name].hook
         last = drain.anchor.origin + drain.plan.limit(twin, since - drain.anchor.origin, drain.end)
-        return min(own, max(last - reserve(hook), (since + last) / 2))
+        return min(own, max(last - drain.plan.reserves[hook.name], (since + last) / 2))
     return own

@@ -77,3 +77,4 @@ class Reply(NamedTuple):
     request: Request
     run: int = 0  # the run that carries it out
     refusal: str = ""
+    code: str = ""  # of the refusal

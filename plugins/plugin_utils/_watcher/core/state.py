@@ -66,7 +66,7 @@ class State:
             self._identify(record["instance_id"], record["boot"])
         elif record["type"] == "run":
             self._drop_torn_runs()
-            hooks = tuple(self._parsed.get(id(raw)) or parse_hook(raw) for raw in record["hooks"])
+            hooks = tuple(self._parsed.get(id(raw)) or parse_hook(raw, stored=True) for raw in record["hooks"])
             self.runs.append(Run(record, hooks))
         elif record["type"] == "close":
             for run in self.open_runs(*RunKind):
@@ -135,6 +135,11 @@ class State:
                     pending[hook.name] = PendingUndo(hook, data)
         return pending
 
+    def saved_by(self, hook: Hook) -> list[object]:
+        """The undo data of its earlier turns."""
+        turns = (run.hook_runs.get(hook.name) for run in self.runs)
+        return [item for turn in turns if turn and turn.hook.kind == hook.kind for item in turn.undo_data]
+
     def undo_attempts(self) -> int:
         """How many undo runs stand at the end."""
         others = (count for count, run in enumerate(reversed(self.runs)) if run.kind is not RunKind.UNDO)
@@ -150,9 +155,9 @@ class State:
 
     @property
     def out_of_service(self) -> bool:
-        """From the start of a drain or a drill until an undo has run to its end."""
+        """From the start of a drain or a drill until an undo has worked."""
         for run in reversed(self.runs):
-            if run.kind is RunKind.UNDO and not run.unfinished and not run.cancelled:
+            if run.kind is RunKind.UNDO and not run.unfinished and run.result == "ok":
                 return False
             if run.kind in (RunKind.DRAIN, RunKind.DRILL):
                 return True

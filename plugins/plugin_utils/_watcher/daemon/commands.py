@@ -11,6 +11,7 @@ from ..core.snapshot import Drill, Reply, Request, Requests, Snapshot, Trigger, 
 from ..core.state import State
 from ..events import event_name
 from ..outputs import reports
+from ..outputs.drill import advice, not_reversed
 from . import control_socket
 from .imds_poller import Poller
 from .server import Caller
@@ -24,7 +25,7 @@ class Command:
 
     def __init__(self, request: Request | None, wait: bool = False) -> None:
         self.request = request  # None for `status`
-        self.wait = wait
+        self.wait = wait  # for the end of a trigger's drain, or to be told of a drill's start
         self.caller: Caller | None = None
         self.reply: Reply | None = None
         self.runs: list[Run] = []  # The state lets go of its list when all is undone.
@@ -45,11 +46,11 @@ class Commands:
 
     def receive(self, caller: Caller) -> None:
         if not control_socket.is_allowed(caller.sock):
-            return _send(caller, {"error": control_socket.NOT_ALLOWED})
+            return _send(caller, control_socket.NOT_ALLOWED)
         try:
             self.submit(json.loads(caller.request)).caller = caller
         except (LookupError, TypeError, ValueError) as error:
-            _send(caller, {"error": f"bad request: {error}"})
+            _send(caller, {"error": f"bad request: {error}", "code": "bad_request"})
         return None
 
     def submit(self, message: Mapping[str, Any]) -> Command:
@@ -60,7 +61,7 @@ class Commands:
         if name == "status":
             command = Command(None)
         elif name == "drill":
-            command = Command(Drill(event_name(message["event"]), number("window")))
+            command = Command(Drill(event_name(message["event"]), number("window")), bool(message.get("tell_start")))
         elif name == "undo":
             command = Command(Undo(bool(message["force"])))
         elif name == "trigger":
@@ -89,11 +90,13 @@ class Commands:
     def accept(self, reply: Reply) -> None:
         command = next(each for each in self._open if each.request is reply.request)
         command.reply, command.runs = reply, self.state.runs
+        if isinstance(reply.request, Drill) and reply.run and command.wait and command.caller:
+            command.caller.tell(control_socket.STARTED)
 
-    def answer(self, snapshot: Snapshot, busy: bool) -> None:
+    def answer(self, snapshot: Snapshot, busy: bool, writing: bool) -> None:
         """A trigger or an undo is carried out even if its caller has gone. A drill is not."""
         for command in self._open[:]:
-            command.answer = self._outcome(command, snapshot, busy)
+            command.answer = None if writing and command.request else self._outcome(command, snapshot, busy)
             if command.answer is not None and command.caller and not command.abandoned:
                 _send(command.caller, command.answer)
             if command.answer is not None or (command.abandoned and isinstance(command.request, Drill)):
@@ -109,15 +112,15 @@ class Commands:
         if isinstance(request, Trigger):
             return None if command.wait and busy else _triggered(request, reply, runs)
         if reply.refusal:
-            return {"error": reply.refusal}
+            return {"error": reply.refusal, "code": reply.code}
         if isinstance(request, Drill):
             return self._drilled(runs, snapshot)
         if self.state.open_run(RunKind.DRAIN, RunKind.REBALANCE) and not _first_undo(runs):
-            return {"error": "a real event came, so the host stays out of service"}
+            return {"error": "a real event came, so the host stays out of service", "code": "leaving"}
         if undo := _first_undo(runs):
-            return {"ok": reports.result(undo) == "ok", "undo": reports.hooks(undo)}
+            return {"ok": undo.result == "ok", "undo": reports.hooks(undo)}
         if reply.run and snapshot.going_down:
-            return {"error": "the host is shutting down; it is put back when it boots"}
+            return {"error": "the host is shutting down; it is put back when it boots", "code": "leaving"}
         return None if reply.run and command.runs is self.state.runs else {"ok": True, "undo": []}
 
     def _drilled(self, runs: list[Run], snapshot: Snapshot) -> Answer | None:
@@ -125,9 +128,10 @@ class Commands:
         overtaken = any(run.kind is RunKind.DRAIN for run in runs) or snapshot.going_down
         if drill.unfinished or not (undo or overtaken):
             return None
-        ok = undo is not None and not overtaken and reports.result(drill) == reports.result(undo) == "ok"
+        ok = undo is not None and not overtaken and drill.result == undo.result == "ok"
         outcome = {"undo": reports.hooks(undo) if undo else [], "overtaken": overtaken, "ok": ok}
-        return {**reports.build(drill, self.instance_id()), **outcome}
+        lessons = {"advice": list(advice(drill)), "not_reversed": list(not_reversed(drill, undo))}
+        return {**reports.build(drill, self.instance_id()), **outcome, **lessons}
 
 
 def _first_undo(runs: list[Run]) -> Run | None:
@@ -136,11 +140,12 @@ def _first_undo(runs: list[Run]) -> Run | None:
 
 def _triggered(trigger: Trigger, reply: Reply, runs: list[Run]) -> Answer:
     run = runs[0] if runs else None
+    result = run.result if run and not run.unfinished else None
     return {
         "event": trigger.event,
         "ignored": reply.refusal or None,
         "deadline": run.deadline_time if run else None,
-        "result": reports.result(run) if run and not run.unfinished else None,
+        "result": result,
     }
 
 

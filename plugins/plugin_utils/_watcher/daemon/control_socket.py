@@ -6,13 +6,14 @@ import json
 import os
 import socket
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 Json = dict[str, Any]
 
-NOT_ALLOWED = "only root and the watcher's own user may talk to it"
+NOT_ALLOWED = {"error": "only root and the watcher's own user may talk to it", "code": "not_allowed"}
+STARTED = b"started\n"  # comes before the answer to a drill that has `tell_start`
 
 
 class NotRunning(Exception):
@@ -46,7 +47,7 @@ def is_allowed(sock: socket.socket) -> bool:
     return uid in (0, os.geteuid())
 
 
-def ask(run_dir: str, request: Json, timeout: float | None = None) -> Json:
+def ask(run_dir: str, request: Json, timeout: float | None = None, on_start: Callable[[], None] = lambda: None) -> Json:
     with socket.socket(socket.AF_UNIX) as sock:
         sock.settimeout(timeout)
         try:
@@ -55,11 +56,15 @@ def ask(run_dir: str, request: Json, timeout: float | None = None) -> Json:
         except (FileNotFoundError, ConnectionRefusedError):
             raise NotRunning from None
         except PermissionError:
-            return {"error": NOT_ALLOWED}
+            return dict(NOT_ALLOWED)
         try:
             sock.sendall(f"{json.dumps(request)}\n".encode())
-            return dict(json.loads(sock.makefile("rb").readline()))
+            lines = sock.makefile("rb")
+            while (line := lines.readline()) == STARTED:
+                on_start()
+            return dict(json.loads(line))
         except socket.timeout:
-            return {"error": "the watcher does not answer"}
+            return {"error": "the watcher does not answer", "code": "no_answer"}
         except (OSError, ValueError):
-            return {"error": "the watcher ended before it answered; it picks up its work when it starts again"}
+            why = "the watcher ended before it answered; it picks up its work when it starts again"
+            return {"error": why, "code": "no_answer"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, deque
 from contextlib import suppress
 
@@ -26,6 +27,8 @@ from .status import Status, Tally
 
 LONGEST_WAIT = 60.0
 SHORT_WAIT = 0.25  # for what nothing wakes us for
+DISK_PATIENCE = 0.5
+DISK_LINGER = 5.0  # how long an exit or a shutdown waits for the disk
 MAX_DECISIONS = 100  # in one step, so that no stream of requests can keep hooks from starting
 
 
@@ -39,9 +42,10 @@ class Engine:
         self.runner = Runner(self.store, self.context)
         self.restorer = Restorer(self.state, self.background, self.context)
         self.stops = StopsAtShutdown(self.state, self.background)
-        self.publisher = Publisher(config, self.store, self.background, self.context)
+        self.publisher = Publisher(config, self.store, self.context)
+        self.workers = (self.store.disk, self.publisher.sender)
         self.lifecycle = LifecycleHook(config, self.store, self.background, self.context)
-        self.tally = Tally(Counter(), self.runner.results)
+        self.tally = Tally(Counter(), self.runner.results, self.runner.failures)
         self.status = Status(config, self.state, poller, self.tally, self.instance_id)
         self.commands = Commands(self.state, poller, self.status, self.instance_id)
         self.busy = True  # Exiting now would cut something short.
@@ -53,14 +57,19 @@ class Engine:
 
     def step(self) -> float:
         """Do all that is due. Returns when more will be, unless the poller, a supervisor or a caller speaks first."""
+        self._take_up_found()
         snapshot = self.poller.snapshot()
         settled = self._decide(snapshot)
         commits = self.store.commits
         self.publisher.write_notice_files(snapshot)
         self.restorer.step(snapshot)
-        hook_due = self.runner.advance(snapshot, may_start=not self.restorer.busy)
+        # A hook expects the notice file, and whoever asked expects the report. Neither waits long for a disk.
+        disk_due = self.store.disk.waiting_since(lane=0) + DISK_PATIENCE
+        writing = clock.now() < disk_due < math.inf
+        may_start = not self.restorer.busy and not (writing and self.publisher.unwritten)
+        dues = [self.runner.advance(snapshot, may_start), self.background.end_overdue()]
         self.publisher.publish(snapshot)
-        lifecycle_due = self.lifecycle.reconcile(self.publisher.sending)
+        dues.append(self.lifecycle.reconcile(self.publisher.sending))
         if snapshot.going_down:
             self.stops.step()
         self._log_unwanted(snapshot)
@@ -68,11 +77,24 @@ class Engine:
         if not settled or self.store.commits != commits:  # There is progress that the machine has yet to see.
             self.busy = True
             return snapshot.now
+        self.store.flush()
         self.busy = self._is_busy(snapshot)
-        self.commands.answer(snapshot, self.busy)
-        watching_closely = snapshot.refreshing or (snapshot.going_down and self.busy) or self._lingering
-        latest = snapshot.now + (SHORT_WAIT if watching_closely else LONGEST_WAIT)
-        return min(latest, hook_due, lifecycle_due, machine.next_decision_at(self.state, snapshot, self.config))
+        self.commands.answer(snapshot, self.busy, writing)
+        dues += [worker.tend() for worker in self.workers] + [disk_due] * writing
+        closely = (
+            snapshot.refreshing or (snapshot.going_down and self.busy) or self._lingering or self.restorer.retrying
+        )
+        dues.append(snapshot.now + (SHORT_WAIT if closely or self.store.found else LONGEST_WAIT))
+        return min(*dues, machine.next_decision_at(self.state, snapshot, self.config))
+
+    def _take_up_found(self) -> None:
+        """state_dir has answered late, or a volume was mounted there. Replaying must wait until no hook is running."""
+        if self.store.found_another and not self._working:
+            self.store.take_up_found()
+            self.restorer = Restorer(self.state, self.background, self.context)
+        if self.store.found and not self.store.found_another:
+            self.runner.settle()
+            self.publisher.written.clear()
 
     def _decide(self, snapshot: Snapshot) -> bool:
         """Returns whether there is nothing more to decide."""
@@ -102,7 +124,13 @@ class Engine:
 
     @property
     def _lingering(self) -> bool:
-        return self.publisher.sending or self.lifecycle.completing
+        saving = clock.now() < self.store.disk.waiting_since() + DISK_LINGER < math.inf
+        return saving or self.publisher.sending or self.lifecycle.completing
+
+    @property
+    def _working(self) -> bool:
+        state = self.state
+        return bool(self.runner.supervisors or state.drill or state.returning or self.restorer.busy)
 
     def _is_busy(self, snapshot: Snapshot) -> bool:
         state = self.state
@@ -133,4 +161,6 @@ class Engine:
             imds_endpoint=self.config.imds_endpoint,
             lifecycle_hook=self.config.lifecycle_hook,
             notice_file=notice_file(self.config, subject.kind),
+            began_at=run.anchor.origin,
+            listen_port=self.config.listen[1] if self.config.listen else None,
         )

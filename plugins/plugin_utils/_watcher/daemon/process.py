@@ -14,17 +14,23 @@ from functools import partial
 from typing import Any
 
 from ..config.settings import Config
+from ..context import Context
 from ..errors import Failed
-from ..execution import supervisor
+from ..execution import forking
+from ..execution.shutdown_order import hold_at_shutdown
 from ..system import clock, files
 from ..system.log import WARNING, log
-from . import control_socket, status
+from ..system.systemctl import SERVICE_RUN_DIR
+from . import control_socket
 from .commands import Answer
 from .engine import Engine
 from .imds_poller import Poller
+from .interpreter import Interpreter
+from .listener import Listener
 from .server import Server
 
 IDLE_SECONDS = 4.0  # systemd's watchdog allows 10
+LATE_MOUNT_SECONDS = 600  # For so long after the start, each new mount may be the one that holds state_dir.
 
 
 class AlreadyRunning(Failed):
@@ -36,21 +42,29 @@ class Watcher:
         self.config = config
         self.poller = Poller(config)
         self.engine = Engine(config, self.poller)
-        self.servers = [
-            Server(config.run_dir, partial(control_socket.listen, config.run_dir), b"\n", self.engine.commands.receive)
-        ]
+        bind = partial(control_socket.listen, config.run_dir)
+        self.control: Server | None = Server(config.run_dir, bind, b"\n", self.engine.commands.receive)
+        self.listener: Listener | None = None
+        self.interpreter: Interpreter | None = None
         self.stopping = False
         self._bell, self._ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        self._mounts = os.open("/proc/self/mounts", os.O_RDONLY)
+        self._mounts_matter_until = clock.now() + LATE_MOUNT_SECONDS
         self._fed_at = 0.0
+
+    @property
+    def servers(self) -> list[Server]:
+        return [server for server in (self.control, self.listener and self.listener.server) if server]
 
     def run(self) -> None:
         """Watch until SIGTERM, and then until no drain would be cut short."""
-        config = self.config
+        config, background = self.config, self.engine.background
         self._start()
+        self.interpreter = Interpreter(background)
         if config.listen:
-            host, port = config.listen
-            bind = partial(status.listen, host, port)
-            self.servers.append(Server(f"{host}:{port}", bind, b"\n\n", self.engine.status.serve_http))
+            self.listener = Listener(*config.listen, background, self.engine.status.serve_http)
+        if config.run_dir == SERVICE_RUN_DIR and "NOTIFY_SOCKET" in os.environ:
+            background.start("order at shutdown", Context(), 60, partial(hold_at_shutdown, config))
         for server in self.servers:
             server.tidy()
         log(f"watching {self.poller.spot.imds.endpoint} every {config.poll_interval:g} s; hooks: {len(config.hooks)}")
@@ -81,8 +95,9 @@ class Watcher:
 
     def _lock(self) -> None:
         try:
-            with suppress(OSError):  # Writing the state reports this.
-                files.make_folder(self.config.state_dir, 0o755)
+            if self.config.run_dir.startswith(self.config.state_dir):
+                with suppress(OSError):  # Writing the state reports this.
+                    files.make_folder(self.config.state_dir, 0o755)
             files.make_folder(self.config.run_dir, 0o700)
             lock = os.open(os.path.join(self.config.run_dir, "lock"), os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
         except OSError as error:
@@ -90,14 +105,14 @@ class Watcher:
                 f"going on with no lock and no control socket: {self.config.run_dir}: {error.strerror or error}",
                 WARNING,
             )
-            self.servers.clear()
+            self.control = None
             return
         for _attempt in range(20):  # A supervisor that a dead watcher has just forked shares the lock for a moment.
             with suppress(BlockingIOError):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 return
             time.sleep(0.05)
-        raise AlreadyRunning(f"another watcher is running with {self.config.run_dir}")
+        raise AlreadyRunning(f"another watcher is running with {self.config.run_dir}", "already_running")
 
     def _loop(self, done: Callable[[], bool]) -> None:
         said, woken, due = False, True, 0.0
@@ -112,27 +127,44 @@ class Watcher:
             if time.monotonic() > self._fed_at + 1 and not self.poller.stuck():
                 self._fed_at = time.monotonic()
                 _tell_systemd(b"WATCHDOG=1")
+            self._keep_house()
             woken = self._wait(min(max(due - clock.now(), 0), IDLE_SECONDS))
-            supervisor.reap()
+            forking.reap()
+
+    def _keep_house(self) -> None:
+        if self.listener:
+            self.listener.tend()
+        if self.interpreter and self.interpreter.replaced:
+            self.engine.tally.python_replaced = True
+            idle = not self.engine.busy and not self.stopping and not (self.control and self.control.callers)
+            if idle and self.interpreter.successor_works:
+                log("the watcher's Python has been replaced, so it starts again")
+                self.interpreter.restart()
+            elif idle:
+                self.interpreter.try_successor()
 
     def _wait(self, seconds: float) -> bool:
         """Returns whether anything happened."""
         readers: dict[Any, Callable[[], object]] = {self._bell: partial(os.read, self._bell, 4096)}
         for owner in (self.engine.runner, self.engine.background):
             readers.update({each: partial(owner.collect, each) for each in owner.supervisors})
-        writers = []
+        readers.update({worker: worker.receive for worker in self.engine.workers if worker.sock})
+        writers: list[Any] = [worker for worker in self.engine.workers if worker.unsent]
         for server in self.servers:
             server.tidy()
             readers.update({caller: partial(server.receive, caller) for caller in server.callers})
             writers += [caller for caller in server.callers if caller.unsent]
             if server.listener:
                 readers[server.listener] = server.accept
-        readable, writable, _failed = select.select(list(readers), writers, [], seconds)
+        mounts = [self._mounts] if clock.now() < self._mounts_matter_until else []
+        readable, writable, mounted = select.select(list(readers), writers, mounts, seconds)
         for each in readable:
             readers[each]()
-        for caller in writable:
-            caller.send()
-        return bool(readable or writable)
+        for each in writable:
+            each.send()
+        if mounted:
+            self.engine.store.look()
+        return bool(readable or writable or mounted)
 
 
 def _tell_systemd(message: bytes) -> None:

@@ -27,6 +27,11 @@ class Caller:
     def fileno(self) -> int:
         return self.sock.fileno()
 
+    def tell(self, data: bytes) -> None:
+        """A few bytes ahead of the answer."""
+        with suppress(OSError):
+            self.sock.send(data)
+
     def answer(self, data: bytes) -> None:
         self.unsent, self.drop_at = data, clock.now() + PATIENCE_SECONDS
         self.send()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import socket
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
@@ -24,17 +23,16 @@ from .imds_poller import Poller
 from .server import Caller
 
 
-def listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    return socket.create_server((host, port), family=family, backlog=128, dualstack_ipv6=host == "::")
-
-
 class Tally:
     """What has happened since this watcher started."""
 
-    def __init__(self, events: Counter[str], results: Counter[tuple[str, str, str]]) -> None:
+    def __init__(
+        self, events: Counter[str], results: Counter[tuple[str, str, str]], failures: Counter[tuple[str, str]]
+    ) -> None:
         self.events = events
         self.results = results  # by hook, kind of run and status
+        self.failures = failures  # by hook and kind of run
+        self.python_replaced = False
         self.reason = ""  # for the last decision
         self.last_report: Report | None = None
 
@@ -66,6 +64,7 @@ class Status:
             },
             "not_undone": list(state.pending_undos()) if state.undo_attempts() else [],
             "pid": os.getpid(),
+            "python_replaced": self.tally.python_replaced,
             "config_checksum": self.config.checksum,
             "path": os.environ.get("PATH", os.defpath),
         }
@@ -130,6 +129,7 @@ class Status:
             [max(run.anchor.origin + run.deadline - clock.now(), 0)] if run and run.anchor.boot == clock.boot() else []
         )
         results = [(dict(zip(("hook", "run", "status"), key)), count) for key, count in self.tally.results.items()]
+        failures = [(dict(zip(("hook", "run"), key)), count) for key, count in self.tally.failures.items()]
         return "".join(
             [
                 _metric(
@@ -148,6 +148,7 @@ class Status:
                     "deadline_left_seconds", "Time until the drain's deadline.", [({}, seconds) for seconds in left]
                 ),
                 _metric("hook_results_total", "Hooks that have ended.", results),
+                _metric("hook_failures_total", "Hooks that went wrong.", failures),
                 _metric(
                     "spare_seconds",
                     "What the last drain had to spare.",

@@ -2,39 +2,54 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from ..actions.job import Job
 from ..context import Context
+from ..system.journal import Line
 from ..system.log import WARNING, log
 from .supervisor import Supervisor, Work
 
-OnResult = Callable[[str], None]  # is given the status
+OnRecord = Callable[[Line], None]
+RETRY_SECONDS = 0.25  # after a fork that failed
 
 
 class Background:
-    def __init__(self) -> None:
-        self.supervisors: dict[Supervisor, tuple[str, OnResult | None]] = {}
+    def __init__(self, quiet: bool = False) -> None:
+        self.supervisors: dict[Supervisor, OnRecord] = {}
+        self.quiet = quiet
 
     def start(
-        self, name: str, context: Context, seconds: float, work: Work, on_result: OnResult | None = None
+        self, name: str, context: Context, seconds: float, work: Work, on_record: OnRecord = lambda record: None
     ) -> Supervisor | None:
+        """None if the host has no room for it now. `on_record` gets what the job emits, and last its result."""
         try:
             supervisor = Supervisor.start(Job(name, context, timeout=seconds), work)
-        except OSError as error:
-            log(f"[{name}] cannot start: {error.strerror}", WARNING)
+        except OSError:
             return None
-        self.supervisors[supervisor] = (name, on_result)
+        self.supervisors[supervisor] = on_record
         return supervisor
 
     def collect(self, supervisor: Supervisor) -> None:
-        name, on_result = self.supervisors[supervisor]
         records = supervisor.read()
-        for result in records or ():
-            if result["status"] in ("failed", "timed_out"):
-                log(f"[{name}] failed: {result['detail']}", WARNING)
-            if on_result:
-                on_result(str(result["status"]))
+        for record in records or ():
+            self._pass_on(supervisor, record)
         if records is None:
-            del self.supervisors[supervisor]
-            supervisor.close()
+            self._drop(supervisor)
+
+    def end_overdue(self) -> float:
+        """Returns when the next one could be."""
+        for supervisor in [each for each in self.supervisors if each.is_stuck()]:
+            self._pass_on(supervisor, supervisor.kill())
+            self._drop(supervisor)
+        return min((each.overdue_at for each in self.supervisors), default=math.inf)
+
+    def _pass_on(self, supervisor: Supervisor, record: Line) -> None:
+        if record.get("status") in ("failed", "timed_out") and not self.quiet:
+            log(f"[{supervisor.job.name}] failed: {record['detail']}", WARNING)
+        self.supervisors[supervisor](record)
+
+    def _drop(self, supervisor: Supervisor) -> None:
+        del self.supervisors[supervisor]
+        supervisor.close()

@@ -23,14 +23,15 @@ class Restorer:
         self.context = context
         self._done = False  # Doing it twice harms nothing, so this need not outlast the watcher.
         self._supervisor: Supervisor | None = None
+        self.retrying = False
 
     @property
     def busy(self) -> bool:
         """Later hooks count on those units being down, and an undo must not race with their stop."""
-        return self._supervisor in self.background.supervisors
+        return self.retrying or self._supervisor in self.background.supervisors
 
     def step(self, snapshot: Snapshot) -> None:
-        drain = self.state.drain
+        drain, self.retrying = self.state.drain, False
         if self._supervisor and self.busy and not drain:
             self._supervisor.cancel()
         if self._done or not drain or drain.needs_anchor(snapshot):
@@ -44,11 +45,14 @@ class Restorer:
             seconds = left / 3 if drain.unfinished else max(left, MIN_WINDOW)
             work = partial(_restore, reversed_by_boot)
             self._supervisor = self.background.start("after the boot", self.context(drain), seconds, work)
+            self._done = self._supervisor is not None
+            self.retrying = not self._done
 
 
 def _restore(done: list[PendingUndo], job: Job) -> None:
     for hook, undo_data in done:
+        job.undo_data = undo_data
         try:
-            hook.action.restore(job, undo_data)
+            hook.action.restore(job)
         except (Failed, Overrun) as error:  # Out of time, the others are still stopped, by force.
-            job.say(f"{hook.name}: {str(error) or 'it was killed at its limit'}")
+            job.say(f"{hook.name}: {error}")

@@ -4,27 +4,25 @@ from __future__ import annotations
 
 import math
 import signal
-import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import cast
 
 from ..actions.job import Job
 from ..context import Context
 from ..core import schedule
-from ..core.records import HookRecord, Record, ResultRecord
+from ..core.records import HookRecord
 from ..core.run import HookRun, Run, RunKind
 from ..core.snapshot import Snapshot
 from ..system import clock
 from ..system.journal import Line
 from ..system.log import INFO, WARNING, log
 from ..system.procfs import Process
+from .background import RETRY_SECONDS
 from .store import Store
 from .supervisor import Supervisor, Work
 
-UNDO_SECONDS = 120.0
 MAX_LOST = 3
 
 
@@ -34,31 +32,42 @@ class Runner:
         self.context = context
         self.supervisors: dict[Supervisor, tuple[Run, HookRun]] = {}
         self.results: Counter[tuple[str, str, str]] = Counter()
+        self.failures: Counter[tuple[str, str]] = Counter()
         self._limits: dict[Supervisor, float] = {}
+        self._shortage = ""  # why the last hook could not start
 
     def recover(self) -> None:
         """Load the state, and adopt the hooks that an earlier watcher left running."""
+        self.store.open()
         self.store.load()
         adopted = {
-            hook_run.supervisor: Supervisor.adopt(Process(*hook_run.supervisor), hook_run.pipes)
+            hook_run.supervisor: Supervisor.adopt(
+                self._job(run, hook_run), Process(*hook_run.supervisor), hook_run.pipes
+            )
             for run, hook_run in self.state.running()
             if hook_run.supervisor and run.anchor.boot == clock.boot()
         }
-        records = self.store.load()  # Some may have ended before we held their pipes.
+        self.store.load()  # Some may have ended before we held their pipes.
         for run, hook_run in self.state.running():
-            supervisor = adopted.pop(hook_run.supervisor, None) if hook_run.supervisor else None
-            if supervisor:
+            if supervisor := adopted.pop(hook_run.supervisor, None) if hook_run.supervisor else None:
                 self.supervisors[supervisor] = (run, hook_run)
-            else:
-                records.append(self._lose(run, hook_run))
         for supervisor in filter(None, adopted.values()):
             supervisor.close()
-        if not self.supervisors:
-            self.store.journal.begin(records)  # Both copies are whole again, though a boot empties one.
+        self.settle()
+
+    def settle(self) -> None:
+        """After a replay: give up on the hooks that nobody supervises, and write the journal afresh."""
+        self.store.rewrite(others_append=bool(self.supervisors))
+        supervised = [hook_run for _run, hook_run in self.supervisors.values()]
+        for run, hook_run in self.state.running():
+            if hook_run not in supervised:
+                self._lose(run, hook_run)
 
     def advance(self, snapshot: Snapshot, may_start: bool) -> float:
-        """Do all that is due. Returns when a hook that is being held back falls due."""
+        """Do all that is due. Returns when more will be."""
         self._update_limits(snapshot)
+        for supervisor in [each for each in self.supervisors if each.is_stuck()]:
+            self._end_overdue(supervisor)
         due = math.inf
         for run in self.state.runs:
             if run.unfinished and run.cancelled:
@@ -66,22 +75,38 @@ class Runner:
             elif not run.unfinished or run.needs_anchor(snapshot) or not may_start:
                 continue
             elif run.kind is RunKind.UNDO:
-                self._undo(run)
+                due = min(due, self._undo(run))
             else:
                 due = min(due, self._start_due_hooks(run, snapshot))
-        return due
+        return min([due, *(each.overdue_at for each in self.supervisors)])
 
     def collect(self, supervisor: Supervisor) -> None:
         run, hook_run = self.supervisors[supervisor]
         lines = supervisor.read()
         for line in lines or ():
-            run.apply(_record(run, hook_run, line))  # The supervisor has saved it.
+            self._note(run, hook_run, line)
         if hook_run.result:
-            self._ended(run, hook_run, hook_run.result)
+            self._ended(run, hook_run)
         elif lines is None:
             self._lose(run, hook_run)
         else:
             return
+        self._drop(supervisor)
+
+    def _note(self, run: Run, hook_run: HookRun, line: Line) -> None:
+        """Take in a record that a supervisor has saved."""
+        record = _record(run, hook_run, line)
+        run.apply(record)
+        self.store.keep(record)
+
+    def _end_overdue(self, supervisor: Supervisor) -> None:
+        run, hook_run = self.supervisors[supervisor]
+        result = supervisor.kill()
+        self._kill_child(run, hook_run)
+        self._drop(supervisor)
+        self._conclude(run, hook_run, result)
+
+    def _drop(self, supervisor: Supervisor) -> None:
         del self.supervisors[supervisor]
         self._limits.pop(supervisor, None)
         supervisor.close()
@@ -105,76 +130,101 @@ class Runner:
                 continue
             earliest = run.anchor.origin + plan.earliest(hook, run.deadline, end)
             if run.kind is RunKind.REBALANCE and drain and hook.name in drain.hook_runs:
-                self._give_up(run, hook_run, "skipped", "the drain runs it")
+                self._skip(run, hook_run, "the drain runs it")
+            elif run.kind is RunKind.DRILL and not hook.in_drills:
+                self._skip(run, hook_run, "it is left out of drills")
             elif run.elapsed(snapshot) >= end:
-                self._give_up(run, hook_run, "skipped", "no time was left", missed=True)
+                why = f"it could not start in time: {self._shortage}" if self._shortage else "no time was left"
+                self._skip(run, hook_run, why, missed=True)
             elif earliest > snapshot.now:
                 due = min(due, earliest)
             elif hook.name not in busy:
-                context = self.context(run)._replace(event=run.event if run.event in hook.events else hook_run.event)
-                limit = schedule.limit(run, hook_run, self.state, snapshot)
-                self._start(run, hook_run, Job(self._label(run, hook_run), context, limit, hook.timeout), hook.perform)
+                job = self._job(run, hook_run, schedule.limit(run, hook_run, self.state, snapshot))
+                job.undo_data = self.state.saved_by(hook)
+                if not self._start(run, hook_run, job, hook.perform):
+                    return min(due, clock.now() + RETRY_SECONDS)
         return due
 
-    def _undo(self, run: Run) -> None:
-        while run.unfinished and not (hook_run := next(iter(run.unfinished.values()))).supervisor:
-            pending = self.state.pending_undos().get(hook_run.hook.name)
-            job = Job(self._label(run, hook_run), self.context(run), timeout=UNDO_SECONDS)
-            work = partial(hook_run.hook.reverse, undo_data=pending.undo_data if pending else [])
-            self._start(run, hook_run, job, work)
+    def _undo(self, run: Run) -> float:
+        hook_run = next(iter(run.unfinished.values()))
+        if hook_run.supervisor:
+            return math.inf
+        job, pending = self._job(run, hook_run), self.state.pending_undos().get(hook_run.hook.name)
+        job.undo_data = pending.undo_data if pending else []
+        return math.inf if self._start(run, hook_run, job, hook_run.hook.reverse) else clock.now() + RETRY_SECONDS
+
+    def _job(self, run: Run, hook_run: HookRun, limit: float = math.inf) -> Job:
+        hook, context = hook_run.hook, self.context(run)
+        timeout = hook.action.undo_seconds if run.kind is RunKind.UNDO else hook.timeout
+        if timeout and hook_run.supervisor and hook_run.start is not None:  # An earlier watcher started it.
+            timeout = max(run.anchor.origin + hook_run.start + timeout - clock.now(), 0.001)
+        if run.kind is not RunKind.UNDO and run.event not in hook.events:
+            context = context._replace(event=hook_run.event)
+        return Job(self._label(run, hook_run), context, limit, timeout)
 
     def _abandon(self, run: Run) -> None:
         for hook_run in list(run.unfinished.values()):
             if not hook_run.supervisor:
-                self._give_up(run, hook_run, "skipped", run.cancelled)
+                self._skip(run, hook_run, run.cancelled)
         for supervisor, (its_run, _hook_run) in self.supervisors.items():
             if its_run is run:
                 supervisor.cancel()
 
-    def _start(self, run: Run, hook_run: HookRun, job: Job, work: Work) -> None:
-        journal = self.store.journal
+    def _start(self, run: Run, hook_run: HookRun, job: Job, work: Work) -> bool:
+        """False if the host has no room for it now."""
 
-        def save(line: Line) -> None:
-            journal.append(_record(run, hook_run, line))
-            if line["type"] == "fact" or (line["type"] == "child" and hook_run.hook.undo):
-                with suppress(RuntimeError):  # In a thread, because a busy disk can take seconds over it.
-                    threading.Thread(target=journal.flush, daemon=True).start()
+        def announce_and_work(job: Job) -> None:
+            log(f"[{job.name}] starting, with {job.seconds_left:.1f} s")
+            work(job)
 
-        log(f"[{job.name}] starting, with {job.seconds_left:.1f} s")
         at = clock.now()
         try:
-            supervisor = Supervisor.start(job, work, save)
+            supervisor = Supervisor.start(
+                job, announce_and_work, lambda line: self.store.save(_record(run, hook_run, line))
+            )
         except OSError as error:
-            self._give_up(run, hook_run, "failed", f"cannot start: {error.strerror}")
-            return
-        started = {"type": "start", "at": at, "keeper": supervisor.process, "pipes": supervisor.pipes}
-        run.apply(_record(run, hook_run, started))
+            if not self._shortage:
+                log(f"[{job.name}] cannot start yet, still trying: {error.strerror}", WARNING)
+            self._shortage = str(error.strerror)
+            return False
+        self._shortage = ""
+        self._note(run, hook_run, {"type": "start", "at": at, "keeper": supervisor.process, "pipes": supervisor.pipes})
         self.supervisors[supervisor] = (run, hook_run)
         self._limits[supervisor] = job.limit
+        return True
 
-    def _lose(self, run: Run, hook_run: HookRun) -> Record:
+    def _lose(self, run: Run, hook_run: HookRun) -> None:
         """Its supervisor died with no result, so the hook starts again, once nothing is left of this copy."""
-        if hook_run.child and run.anchor.boot == clock.boot():
-            Process(*hook_run.child).signal_session(signal.SIGKILL)
+        self._kill_child(run, hook_run)
         log(f"[{self._label(run, hook_run)}] was cut short", WARNING)
-        last = {"type": "result", "status": "failed", "detail": f"it was killed {MAX_LOST} times", "began": True}
-        record = _record(run, hook_run, last if hook_run.lost + 1 >= MAX_LOST else {"type": "lost"})
-        self.store.commit([record])
-        return record
+        if hook_run.lost + 1 < MAX_LOST:
+            self.store.commit([_record(run, hook_run, {"type": "lost"})])
+        else:
+            self._conclude(
+                run, hook_run, {"status": "failed", "detail": f"it was killed {MAX_LOST} times", "began": True}
+            )
 
-    def _give_up(self, run: Run, hook_run: HookRun, status: str, detail: str, missed: bool = False) -> None:
-        name = hook_run.hook.name
-        result = ResultRecord(type="result", run=run.id, hook=name, status=status, detail=detail, missed=missed)
-        self.store.commit([result])
-        self._ended(run, hook_run, result)
+    def _kill_child(self, run: Run, hook_run: HookRun) -> None:
+        if hook_run.child and run.anchor.boot == clock.boot():
+            with suppress(OSError):
+                Process(*hook_run.child).signal_session(signal.SIGKILL)
 
-    def _ended(self, run: Run, hook_run: HookRun, result: ResultRecord) -> None:
-        start, end, status = hook_run.start, hook_run.end, result["status"]
+    def _skip(self, run: Run, hook_run: HookRun, detail: str, missed: bool = False) -> None:
+        self._conclude(run, hook_run, {"status": "skipped", "detail": detail, "missed": missed})
+
+    def _conclude(self, run: Run, hook_run: HookRun, result: Line) -> None:
+        """Record a result that no supervisor will."""
+        self.store.commit([_record(run, hook_run, {"type": "result", **result})])
+        self._ended(run, hook_run)
+
+    def _ended(self, run: Run, hook_run: HookRun) -> None:
+        start, end, status = hook_run.start, hook_run.end, hook_run.status
         took = "" if start is None or end is None else f" after {end - start:.1f} s"
-        detail = f": {result['detail']}" if result["detail"] else ""
-        level = INFO if status in ("ok", "skipped") else WARNING
+        detail = f": {hook_run.detail}" if hook_run.detail else ""
+        level = WARNING if hook_run.went_wrong else INFO
         log(f"[{self._label(run, hook_run)}] {status.replace('_', ' ')}{took}{detail}", level)
         self.results[hook_run.hook.name, run.kind.value, status] += 1
+        self.failures[hook_run.hook.name, run.kind.value] += hook_run.went_wrong
 
     def _label(self, run: Run, hook_run: HookRun) -> str:
         undo = "undo " if run.kind is RunKind.UNDO else ""

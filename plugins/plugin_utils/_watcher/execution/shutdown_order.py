@@ -1,6 +1,8 @@
 """At shutdown, systemd keeps the drained units, and all that they rely on, running until the drain has ended.
 
-A hook that runs `systemctl stop` on one of them would wait for itself. So its stop is asked for again, out of order.
+The role orders the units that the plan names. Patterns and users' units can be ordered only on the host, so the
+watcher does that as it starts. A hook that runs `systemctl stop` on a unit that is held would wait for itself, so that
+stop is asked for again, out of order.
 """
 
 from __future__ import annotations
@@ -9,13 +11,31 @@ import os
 from functools import partial
 
 from ..actions.job import Job
+from ..actions.spawn import Setting
+from ..config.settings import Config
 from ..context import Context
 from ..core.state import State
 from ..system.procfs import Process, own_arguments
-from ..system.systemctl import systemctl
+from ..system.systemctl import OURS, RUNTIME, Manager, is_pattern
 from .background import Background
 
 ELSEWHERE = ("--user", "-H", "--host", "-M", "--machine")
+DROP_IN = "spot-watcher-order.conf"
+
+
+def hold_at_shutdown(config: Config, job: Job) -> None:
+    systemd = Manager()
+    wanted = {unit for pattern in filter(is_pattern, config.units) for unit in systemd.installed(pattern)}
+    for user in {hook.action.user for hook in config.hooks if hook.action.user}:
+        if account := Setting(user, {}, None).account():
+            wanted.add(f"user@{account.pw_uid}.service")
+    held = {name.removesuffix(".d") for name in os.listdir(RUNTIME) if os.path.exists(f"{RUNTIME}/{name}/{DROP_IN}")}
+    for unit in held - wanted:
+        systemd.remove_drop_in(unit, DROP_IN)
+    for unit in wanted - held:
+        systemd.add_drop_in(unit, DROP_IN, f"[Unit]\nBefore={OURS[1]}\n")
+    if held != wanted:
+        systemd.order("daemon-reload")
 
 
 class StopsAtShutdown:
@@ -31,11 +51,11 @@ class StopsAtShutdown:
             program, *words = own_arguments(pid)
             stops = os.path.basename(program) == "systemctl" and "stop" in words
             if stops and not any(word.startswith(ELSEWHERE) for word in words) and Process.of(pid) not in self._seen:
-                self._seen.add(Process.of(pid))
                 units = [word for word in words[words.index("stop") + 1 :] if word and not word.startswith("-")]
-                self.background.start("shutdown", Context(), 10, partial(_let_stop, units))
+                if self.background.start("shutdown", Context(), 10, partial(_let_stop, units)):
+                    self._seen.add(Process.of(pid))
 
 
 def _let_stop(units: list[str], job: Job) -> None:
     job.say(f"a hook is stopping {', '.join(units)}, which need not wait for the drain")
-    systemctl("stop", "--no-block", "--job-mode=ignore-dependencies", "--", *units)
+    Manager().order("stop", "--no-block", "--job-mode=ignore-dependencies", "--", *units)

@@ -15,6 +15,7 @@ from ..execution.store import Store
 from ..execution.supervisor import Supervisor, Work
 from ..system import clock
 from ..system.aws import DENIED, AwsError, Group
+from ..system.journal import Line
 from .publisher import LINGER_SECONDS
 
 HEARTBEAT_SECONDS = 20  # The shortest timeout that a hook can have is 30.
@@ -59,10 +60,10 @@ class LifecycleHook:
         return self._start_at
 
     def _start(self, run: Run, task: tuple[int, float, Work]) -> None:
-        def ended(status: str) -> None:
+        def ended(result: Line) -> None:
             if task == self._task:
                 self._start_at = math.inf
-            if status == "ok" and run.open:
+            if result["status"] == "ok" and run.open:
                 self.store.commit([{"type": "completed", "run": run.id}])
 
         seconds = math.inf if task[2] is heartbeat else PATIENCE_SECONDS  # Heartbeats last as long as the drain.
@@ -91,7 +92,7 @@ def complete(job: Job) -> None:
         try:
             _call(job, group, "complete_lifecycle_action", LifecycleActionResult="CONTINUE")
         except AwsError as error:
-            refusals += error.code == "ValidationError"
+            refusals += error.aws_code == "ValidationError"
             if refusals >= 10:  # The host is waiting, but for somebody else's hook.
                 raise Failed(f"{error}; check the name in lifecycle_hook") from None
             raise
@@ -119,7 +120,7 @@ def _repeat(job: Job, attempt: Callable[[Group, str], bool], pause: Callable[[in
             if past or attempt(group, str(state)):
                 return
         except AwsError as error:
-            if error.code in DENIED:
+            if error.aws_code in DENIED:
                 raise
             if str(error) != complaint:
                 job.say(f"{error}; trying again")

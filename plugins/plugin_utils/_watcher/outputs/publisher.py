@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from ..config.settings import Config
 from ..context import Context
 from ..core.run import Run, RunKind
 from ..core.snapshot import Snapshot
 from ..core.sources import JITTER
-from ..execution.background import Background
 from ..execution.store import Store
-from ..execution.supervisor import Supervisor
+from ..execution.worker import Worker
 from ..system import clock, files
 from ..system.log import INFO, WARNING, log
-from . import reports
-from .notify import Message, deliver
+from . import notify, reports
+from .notify import Message
 from .reports import Headline, Report
 
 DELIVERY_SECONDS = 120
 # How long an exit, or the lifecycle hook, waits for a message that is still on its way.
-LINGER_SECONDS = 10
+LINGER_SECONDS = 12
 
 
 def notice_file(config: Config, kind: RunKind) -> str:
@@ -32,21 +31,31 @@ def notice_file(config: Config, kind: RunKind) -> str:
     return os.path.join(config.state_dir, "rebalance.json" if kind is RunKind.REBALANCE else "notice.json")
 
 
+def write_notice_file(path: str, notice: Headline | None) -> None:
+    if notice:
+        files.write(path, f"{json.dumps(notice)}\n".encode(), 0o644)
+    else:
+        with suppress(OSError):
+            os.remove(path)
+
+
 class Publisher:
-    def __init__(self, config: Config, store: Store, background: Background, context: Callable[[Run], Context]) -> None:
+    def __init__(self, config: Config, store: Store, context: Callable[[Run], Context]) -> None:
         self.config = config
         self.store, self.state = store, store.state
-        self.background = background
         self.context = context
+        self.sender = Worker("notify", notify.give_way)
         self.last_report: Report | None = None
-        self._written: dict[str, Headline | None] = {}
-        self._deliveries: list[Supervisor | None] = []
+        self.written: dict[str, Headline | None] = {}
+        self.unwritten = 0  # changes to the notice files that the disk has yet to make
         self._sent_at = 0.0
 
     @property
     def sending(self) -> bool:
-        self._deliveries = [each for each in self._deliveries if each in self.background.supervisors]
-        return bool(self._deliveries) and clock.now() < self._sent_at + LINGER_SECONDS
+        return self.sender.waiting_since() < math.inf and clock.now() < self._sent_at + LINGER_SECONDS
+
+    def _was_written(self, _result: object) -> None:
+        self.unwritten -= 1
 
     def write_notice_files(self, snapshot: Snapshot) -> None:
         """This comes before hooks start, so that they find the file and an undo does not."""
@@ -54,13 +63,10 @@ class Publisher:
         for kind, run in ((RunKind.DRAIN, state.outage), (RunKind.REBALANCE, state.open_run(RunKind.REBALANCE))):
             path = notice_file(self.config, kind)
             notice = reports.headline(run, self.context(run).instance_id) if run else None
-            if path not in self._written or self._written[path] != notice:
-                self._written[path] = notice
-                if notice:
-                    files.write(path, f"{json.dumps(notice)}\n".encode(), 0o644)
-                else:
-                    with suppress(OSError):
-                        os.remove(path)
+            if path not in self.written or self.written[path] != notice:
+                self.written[path] = notice
+                self.unwritten += 1
+                self.store.disk.call(write_notice_file, path, notice, then=self._was_written)
         for run in state.runs:
             if run.kind is not RunKind.UNDO and not run.notified:
                 window = run.end - run.elapsed(snapshot)
@@ -83,14 +89,14 @@ class Publisher:
 
     def _finished(self, run: Run, snapshot: Snapshot) -> None:
         self.last_report = report = reports.build(run, self.context(run).instance_id)
-        reports.save(self.config.state_dir, report)
+        self.store.disk.call(reports.save, self.config.state_dir, report)
         log(self._text(run, "finished", snapshot), INFO if report["result"] == "ok" else WARNING)
         hooks = [{key: value for key, value in hook.items() if key != "output"} for hook in report["hooks"]]
         self._send(run, "finished", snapshot, {**report, "hooks": hooks})
 
     def _undone(self, run: Run, snapshot: Snapshot, before: list[Run]) -> None:
         """An undo that keeps failing is told once."""
-        result = reports.result(run)
+        result = run.result
         if result != "abandoned":
             log(self._text(run, "undone", snapshot), INFO if result == "ok" else WARNING)
         previous = next(
@@ -105,9 +111,8 @@ class Publisher:
         context = self.context(run)
         head = {**reports.headline(run, context.instance_id), "drill": context.drill, "deadline": context.deadline}
         message = {**head, **more, "stage": stage, "text": self._text(run, stage, snapshot)}
-        for target in self.config.notify:
-            work = partial(deliver, target, message=message)
-            self._deliveries.append(self.background.start(target.name, context, DELIVERY_SECONDS, work))
+        for lane, target in enumerate(self.config.notify, 1):
+            self.sender.call(notify.deliver, target, context, message, clock.now() + DELIVERY_SECONDS, lane=lane)
         self._sent_at = clock.now()
         self.store.commit([{"type": "told", "run": run.id, "stage": run.notified if stage == "updated" else stage}])
 
@@ -116,7 +121,7 @@ class Publisher:
         context = self.context(run)
         host = f"{'DRILL: ' if context.drill else ''}{context.instance_id or 'this host'}"
         what = "its rebalance hooks" if run.kind is RunKind.REBALANCE else f"its drain for {run.event}"
-        bad = [name for name, hook_run in run.hook_runs.items() if hook_run.status in ("failed", "timed_out")]
+        bad = [name for name, hook_run in run.hook_runs.items() if hook_run.went_wrong]
         trouble = f"; {len(bad)} of {len(run.hook_runs)} hooks failed: {', '.join(bad[:5])}" if bad else ""
         left, spare = run.deadline - run.elapsed(snapshot), run.deadline - run.duration
         if stage == "started":

@@ -28,6 +28,7 @@ class HookReport(TypedDict):
     name: str
     action: str
     status: str
+    went_wrong: bool
     start: float | None
     duration: float
     exit_code: int | None
@@ -60,7 +61,7 @@ def build(run: Run, instance_id: str) -> Report:
     return {
         **headline(run, instance_id),
         "events": list(run.signals),
-        "result": result(run),
+        "result": run.result,
         "started": format_time(run.wall),
         "seconds_to_deadline": round(run.deadline, 3),
         "window": round(run.end, 3),
@@ -68,16 +69,6 @@ def build(run: Run, instance_id: str) -> Report:
         "seconds_to_spare": round(run.deadline - run.duration, 3),
         "hooks": hooks(run),
     }
-
-
-def result(run: Run) -> str:
-    if run.cancelled:
-        return "abandoned"
-    return "failed" if any(map(_went_wrong, run.hook_runs.values())) else "ok"
-
-
-def _went_wrong(hook_run: HookRun) -> bool:
-    return hook_run.status in ("failed", "timed_out") or bool(hook_run.result and hook_run.result.get("missed"))
 
 
 def hooks(run: Run) -> list[HookReport]:
@@ -90,10 +81,11 @@ def _hook(hook_run: HookRun) -> HookReport:
         "name": hook_run.hook.name,
         "action": hook_run.hook.kind,
         "status": hook_run.status,
+        "went_wrong": hook_run.went_wrong,
         "start": None if start is None else round(start, 3),
         "duration": 0 if start is None or end is None else round(end - start, 3),
         "exit_code": outcome.get("exit_code") if outcome else None,
-        "detail": outcome["detail"] if outcome else "",
+        "detail": hook_run.detail,
         "output": outcome.get("output", "") if outcome else "",
     }
 
@@ -129,7 +121,8 @@ def _is_continued_by(old: Report | None, new: Report) -> bool:
     if not old or old["events"] != new["events"][: len(old["events"])]:
         return False
     # Two drains can start in one second. They differ in their times, unless neither had a hook.
-    return old["hooks"] == new["hooks"][: len(old["hooks"])] and (bool(old["hooks"]) or old != new)
+    before, now = ([(hook["name"], hook["start"], hook["duration"]) for hook in each["hooks"]] for each in (old, new))
+    return before == now[: len(before)] and (bool(before) or old != new)
 
 
 def _read(folder: str, name: str) -> Report | None:

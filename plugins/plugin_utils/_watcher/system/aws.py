@@ -11,21 +11,27 @@ from ....module_utils._spot.imds import Imds, ImdsError
 from ....module_utils._spot.notices import Identity, read_identity
 from ..context import Context
 from ..errors import Failed
+from .procfs import FIRST_TO_GO, set_oom_score
 
 IAM_PREFIXES = {"elbv2": "elasticloadbalancing"}
 DENIED = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
 
 
 class AwsError(Failed):
-    """AWS refused a call; or, with no `code`, could not be asked."""
+    """AWS refused a call; or, with no `aws_code`, could not be asked."""
 
-    def __init__(self, message: str, code: str = "") -> None:
-        super().__init__(message)
-        self.code = code
+    def __init__(self, message: str, aws_code: str = "") -> None:
+        super().__init__(message, "aws_denied" if aws_code in DENIED else "aws_error")
+        self.aws_code = aws_code
+
+
+class NoReply(AwsError):
+    """The call was sent and may have been carried out."""
 
 
 class Client:
-    def __init__(self, service: str, context: Context) -> None:
+    def __init__(self, service: str, context: Context, tries: int = 4, read_seconds: float = 4) -> None:
+        set_oom_score(FIRST_TO_GO)  # botocore takes tens of MiB, which must not cost the host its job.
         self.service = service
         self.imds = Imds(context.imds_endpoint)
         try:
@@ -40,15 +46,16 @@ class Client:
             import botocore.exceptions
             import botocore.session
         except ImportError:
-            raise Failed(f"boto3 is not installed for {sys.executable}; install python3-boto3") from None
+            raise Failed(f"boto3 is not installed for {sys.executable}; install python3-boto3", "no_boto3") from None
         self.errors = botocore.exceptions
 
         # botocore would send its own IMDS requests, for credentials, through the host's proxy.
         bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
-        os.environ["no_proxy"] = bypass if bypass == "*" else f"{bypass},{self.imds.host}".lstrip(",")
+        hosts = [bypass, self.imds.host, f"[{self.imds.host}]" if ":" in self.imds.host else ""]
+        os.environ["no_proxy"] = bypass if bypass == "*" else ",".join(filter(None, hosts))
         os.environ["AWS_EC2_METADATA_SERVICE_ENDPOINT"] = f"{self.imds.endpoint}/"
         os.environ.setdefault("AWS_METADATA_SERVICE_NUM_ATTEMPTS", "3")
-        retries = {"mode": "standard", "total_max_attempts": 4}
+        retries = {"mode": "standard", "total_max_attempts": tries}
         try:
             session = botocore.session.get_session()
             if session.get_credentials() is None:
@@ -57,7 +64,7 @@ class Client:
                 service,
                 region_name=self.identity.region,
                 endpoint_url=os.environ.get("AWS_ENDPOINT_URL"),  # botocore before 1.31 ignores the variable
-                config=botocore.config.Config(connect_timeout=2, read_timeout=4, retries=retries),
+                config=botocore.config.Config(connect_timeout=2, read_timeout=read_seconds, retries=retries),
             )
         except self.errors.BotoCoreError as error:
             raise AwsError(f"cannot set up boto3: {error}") from None
@@ -71,6 +78,8 @@ class Client:
             if code in DENIED:
                 raise AwsError(f"the instance's role lacks {action}; grant it", code) from None
             raise AwsError(f"{action}: {code}: {message}", code) from None
+        except self.errors.ReadTimeoutError as error:
+            raise NoReply(f"{action}: {error}") from None
         except self.errors.BotoCoreError as error:
             raise AwsError(f"{action}: {error}") from None
 
@@ -90,6 +99,11 @@ class Group:
             return None
         self.name = found[0]["AutoScalingGroupName"]
         return str(found[0]["LifecycleState"])
+
+    def settings(self) -> dict[str, Any]:
+        """What AWS says of the group, once `state` has learnt its name."""
+        found = self.aws.call("describe_auto_scaling_groups", AutoScalingGroupNames=[self.name])
+        return dict(next(iter(found.get("AutoScalingGroups", ())), {}))
 
     def has_termination_hook(self, name: str) -> bool:
         hooks = self.aws.call("describe_lifecycle_hooks", AutoScalingGroupName=self.name)["LifecycleHooks"]

@@ -7,9 +7,8 @@ from contextlib import suppress
 
 from ..errors import Failed
 from . import clock
-from .systemctl import going_down, show
+from .systemctl import RUNTIME, Manager
 
-SYSTEMD = "/run/systemd/system"
 TARGET = "sysinit.target"
 STARTED = "ActiveEnterTimestampMonotonic"
 
@@ -17,16 +16,16 @@ STARTED = "ActiveEnterTimestampMonotonic"
 def booted_at() -> float:
     """On the boot clock. A soft reboot and a container both keep the kernel's, so systemd is asked when it began."""
     began = 0.0
-    if os.path.isdir(SYSTEMD):
+    if os.path.isdir(RUNTIME):
         with suppress(Failed, LookupError, ValueError):
-            began = int(show([TARGET], STARTED, timeout=2)[TARGET][STARTED]) / 1e6
+            began = int(Manager(timeout=2).show([TARGET], STARTED)[TARGET][STARTED]) / 1e6
     # systemd's clock stands still in hibernation. If there was any, this is no later than the wake.
     return began + clock.slept()
 
 
 def is_shutting_down() -> bool:
     with suppress(Failed):
-        return os.path.isdir(SYSTEMD) and going_down(timeout=2)
+        return os.path.isdir(RUNTIME) and Manager(timeout=2).going_down()
     return False
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from .log import WARNING, log
 
@@ -31,25 +32,33 @@ def read(path: str, limit: int = -1, trusted: bool = True) -> bytes:
         return file.read(limit)
 
 
+@contextmanager
+def reporting(path: str) -> Iterator[None]:
+    """A write that fails is logged once, and stops nothing."""
+    try:
+        yield
+    except OSError as error:
+        if path not in _failing:
+            log(f"cannot write {path}, going on without it: {error.strerror or error}", WARNING)
+        _failing.add(path)
+    else:
+        _failing.discard(path)
+
+
 def write(path: str, data: bytes, mode: int = 0o600, append: bool = False) -> bool:
-    """Append, or replace atomically. A failure is logged once and stops nothing."""
+    """Append, or replace atomically. Returns whether that worked."""
     folder, name = os.path.split(path)
     target = path if append else os.path.join(folder, f".{name}.new")
     flags = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW | (os.O_APPEND if append else os.O_TRUNC)
-    try:
+    with reporting(path):
         make_folder(folder, 0o755)
         with open(os.open(target, flags, mode), "wb") as file:
             os.fchmod(file.fileno(), mode)
             file.write(data)
         if not append:
             os.replace(target, path)
-    except OSError as error:
-        if not append:
-            with suppress(OSError):
-                os.remove(target)
-        if path not in _failing:
-            log(f"cannot write {path}, going on without it: {error.strerror or error}", WARNING)
-        _failing.add(path)
-        return False
-    _failing.discard(path)
-    return True
+        return True
+    if not append:
+        with suppress(OSError):
+            os.remove(target)
+    return False

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 from contextlib import suppress
 from typing import NamedTuple
+
+PARENT, SESSION = 1, 3  # among the fields of /proc/PID/stat
+FIRST_TO_GO = 1000
 
 
 class Process(NamedTuple):
@@ -24,20 +28,57 @@ class Process(NamedTuple):
 
     def session(self) -> list[int]:
         """The live processes of the session that this one started, even if it is gone itself."""
+        return self._others(SESSION)
+
+    def children(self) -> list[int]:
+        return self._others(PARENT)
+
+    def _others(self, field: int) -> list[int]:
         if Process.of(self.pid).born not in (self.born, -1):
             return []
         stats = ((int(name), _stat(int(name))) for name in os.listdir("/proc") if name.isdigit())
-        return [pid for pid, fields in stats if fields and int(fields[3]) == self.pid and fields[0] != b"Z"]
+        return [pid for pid, fields in stats if fields and int(fields[field]) == self.pid and fields[0] != b"Z"]
+
+    def disposition(self, number: int) -> str:
+        """What it does with a signal: `handles`, `ignores` or `default`.
+
+        One that is blocked is read in some other way. During sigwait, the kernel shows it as not blocked.
+        """
+        before, status, after = (_text(self.pid, name) for name in ("wchan", "status", "wchan"))
+        masks = dict(re.findall(r"(?m)^Sig(\w+):\s+([0-9a-f]+)$", status))
+        has = {name for name, mask in masks.items() if int(mask, 16) >> (number - 1) & 1}
+        if has & {"Cgt", "Blk"} or "sigtimedwait" in before + after:
+            return "handles"
+        return "ignores" if "Ign" in has else "default"
+
+    def system_service(self) -> str | None:
+        found = re.search(
+            r"(?m)^\d+:(?:name=systemd)?:.*/system\.slice/(?:.*/)?([^/]+\.service)$", _text(self.pid, "cgroup")
+        )
+        return found[1] if found else None
 
     def signal_session(self, number: int) -> None:
         """Signal its process group, and the groups that programs such as `timeout` split off from it."""
+        if Process.of(self.pid).born not in (self.born, -1):
+            return
+        with suppress(OSError):  # First, because looking for the others takes time and descriptors.
+            os.killpg(self.pid, number)
         groups = set()
         for pid in self.session():
             with suppress(OSError):
                 groups.add(os.getpgid(pid))
-        for group in groups:
+        for group in groups - {self.pid}:
             with suppress(OSError):
                 os.killpg(group, number)
+
+
+def set_oom_score(score: int) -> int:
+    """Say how soon the kernel is to kill this process when memory runs out. Returns what it was."""
+    previous = score
+    with suppress(OSError), open("/proc/self/oom_score_adj", "r+b", buffering=0) as file:
+        previous = int(file.read())
+        file.write(b"%d" % score)
+    return previous
 
 
 def own_arguments(pid: int) -> list[str]:
@@ -46,6 +87,12 @@ def own_arguments(pid: int) -> list[str]:
         if os.stat(f"/proc/{pid}").st_uid == os.geteuid():
             return os.fsdecode(file.read()).split("\0")
     return [""]
+
+
+def _text(pid: int, name: str) -> str:
+    with suppress(OSError), open(f"/proc/{pid}/{name}", encoding="utf-8", errors="replace") as file:
+        return file.read()
+    return ""
 
 
 def _stat(pid: int) -> list[bytes]:

@@ -24,6 +24,7 @@ run "target_groups_alone_grant_nothing_else" {
     condition = { for s in jsondecode(aws_iam_role_policy.this[0].policy).Statement : s.Sid => s.Resource } == {
       FindTargets    = ["*"]
       LeaveAndRejoin = ["arn:aws:elasticloadbalancing:eu-west-1:111122223333:targetgroup/web/1a2b"]
+      ReadGroup      = ["*"]
     }
     error_message = "Writes must be limited to the target group."
   }
@@ -43,7 +44,7 @@ run "lifecycle_hook_does_not_allow_ending_instances" {
   }
 
   assert {
-    condition     = jsondecode(output.policy_json).Statement[*].Sid == ["CompleteLifecycleHook", "FindGroup"]
+    condition     = jsondecode(output.policy_json).Statement[*].Sid == ["CompleteLifecycleHook", "FindGroup", "ReadGroup"]
     error_message = "Unexpected statements."
   }
 
@@ -111,6 +112,7 @@ run "replacement_in_china_is_limited_to_the_group" {
     condition = { for s in jsondecode(output.policy_json).Statement : s.Sid => s.Resource } == {
       AskForReplacement = ["arn:aws-cn:autoscaling:cn-north-1:111122223333:autoScalingGroup:*:autoScalingGroupName/web"]
       FindGroup         = ["*"]
+      ReadGroup         = ["*"]
     }
     error_message = "Unexpected policy."
   }
@@ -138,6 +140,7 @@ run "replacement_in_govcloud_is_limited_to_the_group" {
     condition = { for s in jsondecode(output.policy_json).Statement : s.Sid => s.Resource } == {
       AskForReplacement = ["arn:aws-us-gov:autoscaling:us-gov-west-1:111122223333:autoScalingGroup:*:autoScalingGroupName/web"]
       FindGroup         = ["*"]
+      ReadGroup         = ["*"]
     }
     error_message = "Unexpected policy."
   }

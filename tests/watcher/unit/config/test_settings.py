@@ -121,7 +121,16 @@ def test_the_stop_timeout_covers_the_longest_drain():
         ({"systemd": {"stop": "a b"}}, "not the name of one systemd unit"),
         ({"systemd": {"stop": "--now"}}, "not the name of one systemd unit"),
         ({"systemd": {"stop": "spot-watcher"}}, "cannot drain itself"),
-        ({"systemd": {"stop": "a"}, "user": "app"}, "not to systemd"),
+        ({"systemd": {"stop": "a"}, "chdir": "/app"}, "not to systemd"),
+        ({"signal": {"pid_file": "/p"}, "user": "app"}, "not to this signal"),
+        ({"command": "PGPASSWORD=x pg_dump app"}, "no shell to set PGPASSWORD; put that variable in the hook's env"),
+        ({"command": "x", "undo": ["A=b", "x"]}, "undo: it has no shell to set A"),
+        ({"command": "['tar', 'cf', 'x']"}, "a list that a template turned into text"),
+        ({"shell": "#!\necho"}, "names no program"),
+        ({"http": "http://a/${SPOT_INSTANCE}"}, "unknown variable 'SPOT_INSTANCE'; did you mean 'SPOT_INSTANCE_ID'?"),
+        ({"http": {"url": "http://a", "headers": {"A": "$SPOT_X"}}}, "headers: unknown variable"),
+        ({"http": {"url": "http://a", "body": {"a": ["${SPOT_X}"]}}}, "body: unknown variable"),
+        ({"command": "x", "drill": "skipp"}, "did you mean 'skip'?"),
         ({"signal": {"unit": "a", "pid_file": "/p"}}, "exactly one of unit, pid_file"),
         ({"signal": {"unit": "a", "send": "USR3"}}, "unknown signal"),
         ({"wait_for": {"port": 70000}}, "from 1 to 65535"),
@@ -177,3 +186,17 @@ def test_errors_hold_no_secrets(written):
     with pytest.raises(ConfigError) as error:
         settings.parse(written)
     assert "s3cret" not in str(error.value)
+
+
+def test_no_means_none():
+    assert hook(command="x", undo=False, user=False, timeout=False)[5:-1] == hook(command="x")[5:-1]
+    assert hook(signal={"unit": "a", "wait": False}).action.wait is False
+    for word in (False, "no", "False"):
+        assert settings.parse({"lifecycle_hook": word}).needs_aws is False
+    config = settings.parse({"listen": False, "notify": False, "deadline_margin": 0})
+    assert (config.listen, config.notify, config.deadline_margin) == (None, (), 0)
+
+
+@pytest.mark.parametrize("written", ["worker@*", "worker@", "worker@.service", "worker@*.service"])
+def test_a_template_stands_for_all_its_instances(written):
+    assert hook(systemd={"stop": written}).action.units == ("worker@*.service",)

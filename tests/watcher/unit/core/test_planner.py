@@ -8,8 +8,10 @@ from plugins.plugin_utils._watcher.system import clock
 
 
 def slots(*hooks, without=(), deadline=120, end=115):
-    parsed = parse_hooks([{"name": name, "command": "x", **keys} for name, keys in zip("abcd", hooks)])
-    plan = Plan(parsed, {hook.name for hook in parsed} - set(without))
+    actions = [{} if "wait_for" in keys else {"command": "x"} for keys in hooks]
+    names = "abcd" if len(hooks) <= 4 else map(str, range(len(hooks)))
+    parsed = parse_hooks([{"name": name, **action, **keys} for name, action, keys in zip(names, actions, hooks)])
+    plan = Plan(parsed, {hook.name for hook in parsed} - set(without), end)
     return {slot.name: (round(slot.start, 3), round(slot.limit, 3)) for slot in worst_case(plan, deadline, end)}
 
 
@@ -19,12 +21,30 @@ def test_the_window_is_never_under_ten_seconds(left, expected):
 
 
 def test_a_hook_leaves_the_reserves_of_the_chain_behind_it():
-    assert slots({}, {"reserve": 20}, {}) == {"a": (0, 90), "b": (90, 110), "c": (110, 115)}
+    assert slots({}, {"reserve": 20}, {}) == {"a": (0, 80), "b": (80, 100), "c": (100, 115)}
 
 
 def test_only_the_longest_chain_counts():
     found = slots({}, {"reserve": 10}, {"after": "a", "reserve": 30}, {"after": ["b", "c"]})
-    assert found == {"a": (0, 80), "b": (80, 110), "c": (80, 110), "d": (110, 115)}
+    assert found == {"a": (0, 70), "b": (70, 100), "c": (70, 100), "d": (100, 115)}
+
+
+def test_unset_reserves_share_a_third_of_the_window_and_get_a_second_at_least():
+    assert slots(*[{}] * 24)["0"] == (0, round(115 * 2 / 3, 3))
+    assert slots(*[{}] * 61)["0"] == (0, 55)
+    assert slots({}, {}, end=30) == {"a": (0, 20), "b": (20, 30)}
+
+
+def test_unset_reserves_take_only_what_the_set_ones_leave():
+    assert slots({}, {"reserve": 105}, {}) == {"a": (0, 5), "b": (5, 110), "c": (110, 115)}
+
+
+def test_a_hook_reserves_no_more_than_its_timeout_lets_it_use():
+    assert slots({}, {"timeout": 3}) == {"a": (0, 110), "b": (110, 115)}
+
+
+def test_a_known_wait_is_reserved_outside_the_third():
+    assert slots({}, {"wait_for": {"seconds": 50}}, {}) == {"a": (0, 48), "b": (48, 100), "c": (100, 115)}
 
 
 def test_reserves_that_do_not_fit_shrink_in_proportion_and_only_in_their_chain():
@@ -37,12 +57,12 @@ def test_a_reserve_of_nothing_still_gets_a_turn():
 
 
 def test_a_hook_that_is_left_out_passes_on_its_after_and_reserves_nothing():
-    assert slots({}, {"reserve": 50}, {}, without="b") == {"a": (0, 110), "c": (110, 115)}
+    assert slots({}, {"reserve": 50}, {}, without="b") == {"a": (0, 100), "c": (100, 115)}
 
 
 def test_a_late_start_never_eats_a_reserve():
-    assert slots({"start_at_seconds_left": 30}, {}) == {"a": (90, 110), "b": (110, 115)}
-    assert slots({"start_at_seconds_left": 1}, {}) == {"a": (105, 110), "b": (110, 115)}
+    assert slots({"start_at_seconds_left": 40}, {}) == {"a": (80, 100), "b": (100, 115)}
+    assert slots({"start_at_seconds_left": 1}, {}) == {"a": (85, 100), "b": (100, 115)}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,167 @@
+"""`ok` is held against what only the workload can see: the items that a job saved, and whether an app runs again."""
+
+import pytest
+
+from tests.role.units import IDLE, add_units, stop, undo, up
+from tests.support.ansible import ansible_playbook
+from tests.support.host import TOP, until
+
+HEALTH = "curl --silent --output /dev/null --write-out '%{http_code}' http://127.0.0.1:9120/healthz"
+# It starts well the first time. After that, it fails a second after each start.
+FRAGILE = "ExecStart=/bin/sh -c 'mkdir /run/%N-ran && exec sleep infinity; sleep 1; exit 7'"
+# The guests have no logind or PAM, which would start this for a user who lingers.
+USER_MANAGER = """[Service]
+User=%i
+Type=notify
+Delegate=yes
+KillMode=mixed
+Environment=XDG_RUNTIME_DIR=/run/user/%i
+ExecStart=/lib/systemd/systemd --user"""
+
+
+def job(name, items, more=""):
+    return f"[Service]\nExecStart=/usr/local/bin/job {name} {items}\n{more}"
+
+
+def ready(guest, *names):
+    until(lambda: all(guest.host.file(f"/var/tmp/{name}.saved").exists for name in names))
+
+
+def saved(guest, name):
+    return len(guest.sh(f"cat /var/tmp/{name}.saved").split())
+
+
+def details(guest):
+    return {hook["name"]: hook["detail"] for hook in guest.ask("report")["hooks"]}
+
+
+def shorten_the_default_stop_timeout(guest):
+    """From 90 s to 3, so that a job outlasts it in seconds."""
+    guest.sh("printf '[Manager]\\nDefaultTimeoutStopSec=3\\n' >> /etc/systemd/system.conf; systemctl daemon-reexec")
+
+
+def test_a_job_outlasts_the_default_stop_timeout_but_not_its_own_and_no_trace_is_left(guest):
+    shorten_the_default_stop_timeout(guest)
+    add_units(guest, {"long.service": job("long", 6), "own.service": job("own", 6, "TimeoutStopSec=3")})
+    ready(guest, "long", "own")
+    guest.use_hooks(stop("long"), stop("own", after=[], retries=1))
+    before = guest.sh("systemctl cat long; systemctl show -p TimeoutStopUSec -p DropInPaths -p NeedDaemonReload long")
+    assert [(each["hook"], each["code"]) for each in guest.ask("check")["findings"]] == [("own", "unit_timeout")]
+
+    assert guest.drain() == {"long": "ok", "own": "failed"}
+    assert (saved(guest, "long"), saved(guest, "own") < 6) == (6, True)
+    assert "TimeoutStopSec of 3s (systemd's result: timeout" in details(guest)["own"]
+    assert (
+        guest.sh("systemctl cat long; systemctl show -p TimeoutStopUSec -p DropInPaths -p NeedDaemonReload long")
+        == before
+    )
+    assert not guest.host.file("/run/systemd/system/long.service.d").exists
+
+
+def test_jobs_by_pattern_and_a_users_job_get_their_time_at_a_power_off_too(guest):
+    shorten_the_default_stop_timeout(guest)
+    guest.sh("useradd --create-home --uid 1500 ml; mkdir -p /home/ml/.config/systemd/user")
+    guest.write("/home/ml/.config/systemd/user/train.service", job("train", 2))
+    guest.sh("install -d -o ml -m 700 /run/user/1500")
+    add_units(guest, {"worker@.service": job("%i", 5), "user@.service": USER_MANAGER}, start="worker@a user@1500")
+    as_ml = "runuser -u ml -- env XDG_RUNTIME_DIR=/run/user/1500 systemctl --user"
+    guest.sh(f"{as_ml} start train")
+    events = {"events": ["terminate", "shutdown"]}
+    first = {"name": "first", "shell": f"sleep 1; systemctl is-active worker@a worker@b && {as_ml} is-active train"}
+    guest.use_hooks({**first, **events}, stop("worker@*", **events), stop("train", user="ml", after="first", **events))
+    guest.sh("systemctl start worker@b")
+    ready(guest, "a", "b", "train")
+
+    assert guest.ask("drill")["ok"]
+    assert [saved(guest, name) for name in ("a", "b", "train")] == [5, 5, 2]
+    assert (up(guest, "worker@a", "worker@b"), guest.sh(f"{as_ml} is-active train")) == (
+        ["worker@a", "worker@b"],
+        "active",
+    )
+
+    guest.testhost("stop")
+    guest.testhost("boot")
+    assert until(lambda: guest.ask("report"))["result"] == "ok"
+    assert [saved(guest, name) for name in ("a", "b", "train")] == [10, 10, 4]
+
+
+def test_a_unit_that_did_not_stop_well_is_not_ok_and_systemd_says_why(guest):
+    units = {
+        "exits.service": job("exits", 0, "Environment=EXIT=3"),
+        "java.service": job("java", 1, "Environment=EXIT=143"),
+        "aborts.service": f"[Service]\n{IDLE}\nKillSignal=SIGABRT",
+        "script.service": f"[Service]\n{IDLE}\nExecStop=/bin/false",
+        "loose.service": job("loose", 2, "KillMode=none\nExecStop=/bin/sh -c 'kill $MAINPID'"),
+        "asked.service": job("asked", 1, "Environment=EXIT=3"),
+        "data.mount": "[Mount]\nWhat=tmpfs\nWhere=/data\nType=tmpfs",
+    }
+    add_units(guest, units)
+    guest.sh("systemd-run --unit holder sh -c 'cd /data; exec sleep infinity'")
+    ready(guest, "exits", "java", "loose", "asked")
+    names = ("exits", "java", "aborts", "script", "loose", "data.mount", "typo@*")
+    guest.use_hooks(
+        *(stop(name, after=[]) for name in names), {"name": "asked", "signal": {"unit": "asked", "wait": True}}
+    )
+
+    assert [name for name, status in guest.drain().items() if status != "failed"] == ["java", "loose"]
+    assert (saved(guest, "java"), saved(guest, "loose")) == (1, 2)
+    said = details(guest)
+    assert "exit code 3" in said["exits"] and "exit code 3" in said["asked"]
+    assert "killed by signal 6" in said["aborts"]
+    assert "ExecStop" in said["script"]
+    assert "busy" in said["data.mount"]
+    assert said["typo@*"] == "there is no unit typo@*.service"
+
+
+@pytest.mark.parametrize("restart", ["no", "always"])
+def test_an_app_that_fails_a_second_after_it_starts_is_not_back_in_service(guest, restart):
+    add_units(guest, {"fragile.service": f"[Service]\n{FRAGILE}\nRestart={restart}"})
+    guest.use_hooks(stop("fragile"), listen=9120)
+    drill = guest.run("spot-watcher drill")
+    assert (drill.rc, "fragile.service did not stay up" in drill.stdout) == (1, True)
+    assert guest.sh(HEALTH) == "503"
+
+    add_units(guest, {"fragile.service": f"[Service]\n{IDLE}"}, start="db")
+    until(lambda: guest.sh(HEALTH) == "200")
+    assert up(guest, "fragile") == ["fragile"]
+
+
+@pytest.mark.only_on("trixie")
+def test_a_fleet_drill_stops_at_the_first_host_that_does_not_come_back(guest, tmp_path):
+    add_units(guest, {"fragile.service": f"[Service]\n{FRAGILE}"})
+    guest.use_hooks(stop("fragile"))
+    inventory = tmp_path / "hosts.yml"
+    inventory.write_text(f"guests: {{hosts: {{one: , two: }}, vars: {{ansible_become: false, ansible_host: {guest.name}}}}}")
+    sources = [f"--inventory={source}" for source in (TOP / "molecule/shared/inventory", inventory)]
+    run = ansible_playbook("spotdrain.ec2.drill", *sources, "--limit", "one,two", cwd=tmp_path)
+    assert "0 of 2 hosts passed the drill; 1 failed, 1 not reached." in run.stdout, run.stdout[-1500:]
+    assert "FAILED one: could not undo fragile: fragile.service did not stay up" in run.stdout
+
+
+def test_a_unit_that_a_signal_brought_down_is_back_after_a_drill(guest):
+    pid_file = "ExecStartPost=/bin/sh -c 'echo $MAINPID > /run/filed.pid'"
+    units = {"worker.service": job("worker", 1, "Restart=on-failure"), "filed.service": job("filed", 3, pid_file)}
+    add_units(guest, units)
+    ready(guest, "worker", "filed")
+    ask = {"name": "ask", "signal": {"unit": "worker", "wait": True}}
+    guest.use_hooks(ask, stop("worker"), {"name": "no wait", "signal": {"pid_file": "/run/filed.pid"}})
+    assert guest.sh("spot-watcher drill").endswith("The host is in service.")
+    assert (saved(guest, "worker"), saved(guest, "filed")) == (1, 3)
+    assert up(guest, "worker", "filed") == ["worker", "filed"]
+
+
+def test_a_hook_goes_on_waiting_while_systemd_is_replaced_or_fails_to_answer(guest):
+    add_units(guest, {"slow.service": job("slow", 5)})
+    ready(guest, "slow")
+    flaky = "#!/bin/sh\nn=$(($(cat /run/calls) + 1)); echo $n > /run/calls\n"
+    flaky += '[ $((n % 3)) = 0 ] && exit 1; exec /bin/systemctl "$@"\n'
+    guest.sh("mkdir /flaky; echo 0 > /run/calls")
+    guest.write("/flaky/systemctl", flaky)
+    guest.sh("chmod +x /flaky/systemctl")
+    count = {"name": "count", "shell": "[ $(wc -l < /var/tmp/slow.saved) = 5 ]"}
+    guest.use_hooks(stop("slow", env={"PATH": "/flaky:/usr/bin:/bin"}), count)
+    guest.simulate("terminate")
+    until(lambda: saved(guest, "slow"))
+    guest.sh("systemctl daemon-reexec; sleep 0.3; systemctl daemon-reexec")
+    assert guest.outcomes() == {"slow": "ok", "count": "ok"}
+    undo(guest)
