@@ -5,18 +5,20 @@ import os
 import random
 import re
 import shutil
+import socket
 import statistics
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from plugins.plugin_utils._watcher.daemon import control_socket
 from tests.support.faulty_imds import FAULTS
 from tests.support.host import OLDEST_PYTHON, Host, build_program, until
+from tests.support.trouble import children
 from tests.support.webhook import Webhook
 
 SYSTEM_PYTHON = shutil.which("python3", path=os.defpath)
@@ -57,7 +59,7 @@ def put_back(host):
     control_socket.ask(str(host.state_dir / "run"), {"command": "undo", "force": True})
 
 
-def reactions(host, trials, period, stamps=None, reset=put_back):
+def reactions(host, trials, period, stamps=None, reset=put_back, event="terminate", item="instance-action"):
     """Seconds from a notice to the next stamp. The phases cover the polling period evenly, in random order."""
     stamps = stamps or (lambda: host.marks)
     found = []
@@ -65,10 +67,10 @@ def reactions(host, trials, period, stamps=None, reset=put_back):
         time.sleep(1)
         # Count from a poll, so that the phases are independent of how long the last trial took.
         host.imds.seen = []
-        until(lambda: any("instance-action" in path for _method, path in host.imds.seen))
+        until(lambda: any(item in path for _method, path in host.imds.seen))
         time.sleep(period * (phase + random.random()) / trials)
         count, announced = len(stamps()), time.time()
-        host.imds.raise_event("terminate")
+        host.imds.raise_event(event)
         found.append(float(until(lambda count=count: stamps()[count:])[0]) - announced)
         reset(host)
     return found
@@ -92,6 +94,20 @@ def reaction():
     print(
         f"notice to first hook, median / worst of 60: {spread(ours)}; curl loop {spread(theirs)}; {ratio:.1f}x sooner"
     )
+
+
+def rebalance():
+    def reset(host):
+        host.imds.clear()
+        host.imds.tokens.clear()  # so that each trial comes just after a new token
+        host.run("undo", "--force")
+
+    with watcher({**STAMP, "events": ["rebalance", "maintenance"]}) as host:
+        found = reactions(host, 24, 1.6, reset=reset, event="rebalance", item="rebalance")
+        before = host.imds.requests
+        time.sleep(20)
+        rate = (host.imds.requests - before) / 20
+        print(f"rebalance to first hook, of 24: {spread(found)}; {rate:.1f} requests a second in all")
 
 
 def busy():
@@ -139,7 +155,7 @@ def mib(pid, key="VmRSS"):
 
 def library_floor(python):
     """A process that has done nothing but import the parts of the standard library that the watcher uses."""
-    code = "import sys; sys.modules['ssl'] = None; import argparse, http.client, json, subprocess, typing; input('.')"
+    code = "import sys; sys.modules['ssl'] = None; import http.client, json, subprocess, typing; input('.')"
     with subprocess.Popen(
         [python, "-ISc", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as process:
@@ -167,6 +183,39 @@ def idle(seconds=120):
                 f"{memory:.1f} then {mib(pid):.1f} MiB resident ({mib(pid, 'RssAnon'):.1f} its own)",
                 f"; library alone {library_floor(python):.1f}" if python else "",
             )
+
+
+def pss(pid):
+    """In MiB, of the watcher and the processes that it has forked, without the hooks' own programs."""
+    total = 0
+    for each in [pid, *children(pid)]:
+        with suppress(OSError, TypeError):
+            total += int(re.search(r"Pss:\s+(\d+)", Path(f"/proc/{each}/smaps_rollup").read_text())[1])
+    return total / 1024
+
+
+def peak(host, seconds):
+    host.imds.raise_event("terminate")
+    until_then, samples = time.monotonic() + seconds, []
+    while time.monotonic() < until_then:
+        samples.append(pss(host.process.pid))
+        time.sleep(0.1)
+    return max(samples)
+
+
+def peaks():
+    with socket.create_server(("127.0.0.1", 0), backlog=100) as deaf:
+        for scheme, count in (("http", 1), ("http", 10), ("https", 10)):
+            with watcher(STAMP, notify=[f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}"] * count) as host:
+                print(f"peak PSS of a drain with {count} hanging {scheme} webhooks: {peak(host, 5):.0f} MiB")
+                for pid in children(host.process.pid):
+                    os.kill(pid, 9)
+    with watcher(*({"name": f"hook {n}", "command": "sleep 8", "after": []} for n in range(250))) as host:
+        time.sleep(3)
+        before, most = pss(host.process.pid), peak(host, 8)
+        last_start = max(hook["start"] for hook in host.report()["hooks"])
+        each = f"{(most - before) / 250:.2f} MiB for each; the last starts after {last_start:.1f} s"
+        print(f"peak PSS with 250 hooks at once: {most:.0f} MiB, {each}; {host.report()['result']}")
 
 
 def recover(fault):
@@ -210,7 +259,7 @@ def commands():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reaction, busy, aws, between, idle, recovery, commands)}
+    parts = {part.__name__: part for part in (reaction, rebalance, busy, aws, between, idle, peaks, recovery, commands)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=parts)
     for name in parser.parse_args().parts or parts:

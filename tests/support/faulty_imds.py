@@ -95,3 +95,15 @@ class FaultyImds(Simulator):
 
     def heal(self):
         self.fault = None
+
+
+class OnIpv6(FaultyImds):
+    address_family = socket.AF_INET6
+
+    def __init__(self):
+        super().__init__()
+        self.endpoint = f"http://[::1]:{self.server_address[1]}"
+
+    def server_bind(self):
+        self.server_address = ("::1", 0)
+        super().server_bind()

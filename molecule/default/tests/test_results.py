@@ -131,7 +131,9 @@ def test_a_fleet_drill_stops_at_the_first_host_that_does_not_come_back(guest, tm
     add_units(guest, {"fragile.service": f"[Service]\n{FRAGILE}"})
     guest.use_hooks(stop("fragile"))
     inventory = tmp_path / "hosts.yml"
-    inventory.write_text(f"guests: {{hosts: {{one: , two: }}, vars: {{ansible_become: false, ansible_host: {guest.name}}}}}")
+    inventory.write_text(
+        f"guests: {{hosts: {{one: , two: }}, vars: {{ansible_become: false, ansible_host: {guest.name}}}}}"
+    )
     sources = [f"--inventory={source}" for source in (TOP / "molecule/shared/inventory", inventory)]
     run = ansible_playbook("spotdrain.ec2.drill", *sources, "--limit", "one,two", cwd=tmp_path)
     assert "0 of 2 hosts passed the drill; 1 failed, 1 not reached." in run.stdout, run.stdout[-1500:]

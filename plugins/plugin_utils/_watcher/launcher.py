@@ -8,14 +8,27 @@ from __future__ import annotations
 import marshal
 import os
 import sys
+import zlib
 from importlib import import_module
 from importlib.machinery import ModuleSpec
+from types import ModuleType
 
 PACKAGE = "spotdrain.plugin_utils._watcher"
+# http.client and subprocess import these, for features that the watcher seldom or never uses.
+DEFERRED = ("random", "ipaddress", "calendar", "locale", "email.header")
+
+
+class Deferred(ModuleType):
+    """Stands for a module until something in it is used."""
+
+    def __getattr__(self, name: str) -> object:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(import_module(self.__name__), name)
 
 
 class Compiled:
-    """Imports our modules from bytecode in memory. So a later import needs no disk, and outlasts an upgrade."""
+    """Imports our modules from packed bytecode in memory, so a later import needs no disk and outlasts an upgrade."""
 
     def __init__(self, modules: dict[str, bytes | None]) -> None:
         self.modules = modules  # A package is None.
@@ -30,7 +43,23 @@ class Compiled:
 
     def exec_module(self, module: object) -> None:
         if code := self.modules.pop(vars(module)["__name__"]):
-            exec(marshal.loads(code), vars(module))
+            exec(marshal.loads(zlib.decompress(code)), vars(module))
+
+
+def without_annotations(source: bytes, path: str) -> bytes:
+    """The bytecode of a module, less the annotations and docstrings, which only people and mypy read."""
+    import ast
+
+    tree = ast.parse(source)
+    tree.body = [node for node in tree.body if getattr(node, "module", "") != "__future__"]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.FunctionDef):
+            node.returns = None
+        elif isinstance(node, ast.AnnAssign):  # A NamedTuple needs one for each field.
+            node.annotation = ast.copy_location(ast.Name("object", ast.Load()), node.annotation)
+    return marshal.dumps(compile(tree, path, "exec", dont_inherit=True, optimize=2))
 
 
 def compile_watcher(archive: str) -> dict[str, bytes | None]:
@@ -43,7 +72,7 @@ def compile_watcher(archive: str) -> dict[str, bytes | None]:
             if name.endswith(".__init__"):
                 modules[name.removesuffix(".__init__")] = None
             elif "/" in path and "/cli/" not in path:
-                modules[name] = marshal.dumps(compile(bundle.read(path), path, "exec", optimize=2))
+                modules[name] = zlib.compress(without_annotations(bundle.read(path), path), 1)
     return modules
 
 
@@ -72,10 +101,13 @@ def main() -> int:
     if watching:
         sys.meta_path.insert(0, Compiled(compile_in_a_child(sys.path[0])))
     # http.client loads OpenSSL if it can, which costs 4 MiB and which IMDS never needs.
-    sys.modules["ssl"] = None  # type: ignore[assignment]
+    stand_ins = {"ssl": None, **{name: Deferred(name) for name in DEFERRED if name not in sys.modules}}
+    sys.modules.update(stand_ins)  # type: ignore[arg-type]
     entry = import_module(f"{PACKAGE}.daemon.entry" if watching else f"{PACKAGE}.cli.main")
-    # Whoever needs TLS later imports a whole http.client afresh.
-    del sys.modules["ssl"]
+    # Whoever imports one of those later gets the real one, and a whole http.client afresh.
+    for name, stand_in in stand_ins.items():
+        if sys.modules[name] is stand_in:
+            del sys.modules[name]
     if sys.modules.pop("http.client", None):
         del sys.modules["http"].client
     return int(entry.watch(*words[2:]) if watching else entry.main())

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 from urllib.parse import parse_qs
 
@@ -9,7 +10,9 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
+from tests.support.faulty_imds import OnIpv6
 from tests.support.host import build_program, free_port, until
+from tests.support.trouble import Pids
 
 pytestmark = pytest.mark.xdist_group("watcher-aws")
 
@@ -301,3 +304,37 @@ def test_a_drill_never_costs_the_host_unless_it_is_forced(host, stand_in):
     del host.imds.items["autoscaling/target-lifecycle-state"]
     stand_in.calls.clear()
     assert (host.ask("drill")["warnings"], stand_in.calls) == ([], [])
+
+
+def test_the_lifecycle_hook_is_completed_once_there_is_a_process_id(host, stand_in, root):
+    stand_in.state, pids = "Terminating:Wait", Pids(host)
+    host.configure(lifecycle_hook="drain")
+    host.start(pids.prefix)
+    with pids.limited():
+        host.imds.raise_event("scale_in")
+        host.logged("finished its drain")
+        host.polled(30)
+    host.logged("[lifecycle hook] completed")
+
+
+def test_credentials_come_from_metadata_on_ipv6_and_not_by_the_proxy(host, stand_in, webhook):
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_EC2_METADATA_DISABLED"):
+        del host.env[name]
+    host.env.update(http_proxy="http://127.0.0.1:9", no_proxy="127.0.0.1")
+    host.imds = host.enter_context(OnIpv6())
+    keys = {"AccessKeyId": "fromimds", "SecretAccessKey": "x", "Token": "x", "Expiration": "2999-01-01T00:00:00Z"}
+    host.imds.items.update({"iam/security-credentials/": "web", "iam/security-credentials/web": json.dumps(keys)})
+    host.watch({"name": "new", "autoscaling": "replace"})
+    assert host.drain()["new"]["status"] == "ok"
+    assert "Credential=fromimds/" in webhook.requests[-1].headers["Authorization"]
+
+
+def test_an_event_is_not_sent_again_because_eventbridge_is_slow(host, stand_in, webhook):
+    webhook.answer = lambda request: time.sleep(5 * (len(webhook.requests) == 1)) or (200, {}, b"{}")
+    host.watch(notify={"eventbridge": "default"})
+    host.drain()
+    until(lambda: len(webhook.requests) >= 2)
+    assert [json.loads(each.body)["Entries"][0]["DetailType"] for each in webhook.requests] == [
+        "Drain Started",
+        "Drain Finished",
+    ]

@@ -6,10 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tests.support.host import alive, until
-
-
-def children(pid):
-    return [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()]
+from tests.support.trouble import children
 
 
 def peak_kib(pid):

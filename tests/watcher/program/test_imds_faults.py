@@ -100,3 +100,11 @@ def test_a_token_is_reused(host):
     host.watch()
     until(lambda: len(host.imds.seen) > 60)
     assert [method for method, _path in host.imds.seen].count("PUT") == 5  # one for each source
+
+
+@pytest.mark.parametrize("fault", ["hang", "400"])
+def test_a_notice_is_read_without_a_token_while_none_can_be_had(host, fault):
+    host.imds.tokens[""] = float("inf")
+    host.imds.fail(fault, "token")
+    host.watch(host.hook("a"))
+    assert host.drain()["a"]["status"] == "ok"

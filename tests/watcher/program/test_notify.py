@@ -1,6 +1,7 @@
 """Webhooks, /healthz and /metrics."""
 
 import json
+import os
 import signal
 import socket
 import ssl
@@ -11,6 +12,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from tests.support.host import TOP, free_port, until
+from tests.support.trouble import children
 
 
 def messages(webhook, count):
@@ -74,13 +76,33 @@ def test_a_webhook_that_refuses_for_good_is_not_retried(host, webhook):
     assert len(webhook.requests) == 2
 
 
-def test_a_webhook_that_hangs_does_not_hold_up_the_drain(host, webhook):
+def test_webhooks_that_hang_share_one_sender_that_gives_way_and_hold_nothing_up(host, webhook):
     release = threading.Event()
     host.callback(release.set)
-    webhook.answer = lambda request: release.wait() and (200, {}, b"")
-    host.watch(host.hook("a"), notify=webhook.url)
+    webhook.answer = lambda request: (request.path == "/quick" or release.wait()) and (200, {}, b"")
+    host.watch(host.hook("a"), notify=[f"{webhook.url}/{name}" for name in [*range(9), "quick"]])
     assert host.drain()["a"]["status"] == "ok"
-    messages(webhook, 2)
+    until(lambda: len(webhook.requests) >= 11 and len(children(host.process.pid)) == 1)
+    assert Path(f"/proc/{children(host.process.pid)[0]}/oom_score_adj").read_text() == "1000\n"
+    messages(webhook, 20)  # The next is sent without an answer to the last.
+    release.set()
+    until(lambda: not children(host.process.pid))
+    for path in {request.path for request in webhook.requests}:
+        stages = [json.loads(request.body)["stage"] for request in webhook.requests if request.path == path]
+        assert stages == ["started", "finished"]
+
+
+def test_messages_keep_their_order_through_failures_slowness_and_the_senders_death(host, webhook):
+    answers = [lambda: 503, lambda: time.sleep(6) or 200, lambda: 504]
+    webhook.answer = lambda request: (answers.pop(0)() if answers else 200, {}, b"")
+    host.watch(host.hook("a"), notify=webhook.url)
+    assert host.ask("drill")["ok"]
+    assert [message["stage"] for message in messages(webhook, 4)] == ["started", "started", "finished", "undone"]
+
+    until(lambda: not children(host.process.pid))
+    answers += [lambda: [os.kill(pid, signal.SIGKILL) for pid in children(host.process.pid)] and 503]
+    host.imds.raise_event("terminate")
+    assert [message["stage"] for message in messages(webhook, 7)[4:]] == ["started", "started", "finished"]
 
 
 def test_webhooks_go_by_the_proxy(host, webhook):

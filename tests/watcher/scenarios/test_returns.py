@@ -255,3 +255,10 @@ def test_an_outage_of_hours_writes_a_few_lines_and_the_waiting_notice_drains(cap
         world.imds.blind = False
         world.run(0.4)
         assert world.ran == ["a"]
+
+
+def test_heartbeats_last_as_long_as_the_drain():
+    takes = {"a": 3.5 * 3600, "lifecycle hook": 10**6}
+    with World("a", takes=takes, scale_in_window="4h", lifecycle_hook="drain") as world:
+        world.announce("scale_in", then=3 * 3600)
+        assert [(entry.name, entry.end) for entry in world.beside_the_drain] == [("lifecycle hook", None)]

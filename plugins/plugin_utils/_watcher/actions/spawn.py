@@ -8,8 +8,8 @@ import select
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from ..errors import Failed, is_shortage
@@ -21,11 +21,22 @@ NOT_INHERITED = ("NOTIFY_SOCKET", "WATCHDOG_", "JOURNAL_STREAM", "INVOCATION_ID"
 MAX_UNENDED_LINE = 8192
 
 
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """A user look-up that the supervisor's timer interrupts says that there is no such user."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGALRM, signal.SIGIO))
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 class Setting(NamedTuple):
     user: str | None
     env: Mapping[str, str]
     chdir: str | None
 
+    @_uninterrupted()
     def account(self) -> pwd.struct_passwd | None:
         try:
             if self.user and not self.user.isdecimal():
@@ -36,6 +47,7 @@ class Setting(NamedTuple):
                 raise Failed(f"there is no user {self.user!r}", "no_user") from None
             return None
 
+    @_uninterrupted()
     def popen_options(self, extra: Mapping[str, str]) -> dict[str, Any]:
         env = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
         options: dict[str, Any] = {"cwd": self.chdir}

@@ -37,6 +37,29 @@ def _undated(value: object) -> object:
     return value._replace(date=0) if isinstance(value, (Notice, notices.Maintenance)) else value
 
 
+class Bell:
+    """An Event for one waiter, which costs less CPU for each wait."""
+
+    def __init__(self) -> None:
+        self._quiet = threading.Lock()
+        self._quiet.acquire()
+
+    def set(self) -> None:
+        with suppress(RuntimeError):  # It is set already.
+            self._quiet.release()
+
+    def is_set(self) -> bool:
+        return not self._quiet.locked()
+
+    def clear(self) -> bool:
+        """Returns whether it was set."""
+        return self._quiet.acquire(blocking=False)
+
+    def wait(self, seconds: float) -> None:
+        if self._quiet.acquire(timeout=seconds):
+            self.set()
+
+
 class Source(Generic[T]):
     longest_pause = 15.0
 
@@ -55,11 +78,12 @@ class Source(Generic[T]):
         self.error = ""
         self.blind_at: float | None = None
         self.tried_at = -math.inf  # the start of the last poll that has ended
-        self.hurry = threading.Event()
+        self.hurry = Bell()
         self.beat = time.monotonic()
         self._unseen = False  # No snapshot has had the latest reading.
         self._blind_before = 0.0
         self._backoff = 0.0
+        self._cost = 1  # of the last poll, in requests
         self._complained = False
         self._complain_at = 0.0
 
@@ -81,8 +105,7 @@ class Source(Generic[T]):
 
     def poll(self) -> float:
         """Read it once. Returns the time from the start of this poll to the next."""
-        hurried, was_blind = self.hurry.is_set(), bool(self.error)
-        self.hurry.clear()
+        hurried, was_blind = self.hurry.clear(), bool(self.error)
         at, requests = clock.now(), self.imds.requests
         try:
             value = self.read(self.imds)
@@ -95,14 +118,15 @@ class Source(Generic[T]):
         self.tried_at = at
         if hurried or was_blind != bool(self.error):
             self.wake()
-        # A poll that took a new token or the legacy item must not raise the rate of requests.
+        # Polls that keep needing a new token or the legacy item must not raise the rate of requests. One alone may.
         interval = min(self.interval, BLIND_INTERVAL) if self.error else self.interval
-        paced = min(interval * (self.imds.requests - requests), max(interval, self.longest_pause))
+        cost, self._cost = min(self._cost, self.imds.requests - requests), self.imds.requests - requests
+        paced = min(interval * cost, max(interval, self.longest_pause))
         return max(paced, self._backoff)
 
     def saw(self, value: T | None, at: float) -> None:
         before = self.reading
-        changed = before.at == -math.inf or _undated(before.value) != _undated(value)
+        changed = before.at == -math.inf or (before.value != value and _undated(before.value) != _undated(value))
         if changed and value:
             self.prepare()
         self.reading = Reading(value, at, before.empty_at if value else at)
@@ -181,7 +205,7 @@ class Poller:
         self.spot = Interruptions(config.imds_endpoint, config.poll_interval, config.undo_after)
         self.identity = source("identity", notices.read_identity, 2, once=True)
         self.lifecycle = source("scale_in", notices.read_lifecycle_state, 5 * config.poll_interval)
-        self.rebalance = source("rebalance", notices.read_rebalance, pace("rebalance", 12.5))
+        self.rebalance = source("rebalance", notices.read_rebalance, pace("rebalance", 4))
         self.maintenance = source("maintenance", notices.read_maintenance, pace("maintenance", 25))
         self.polled = (self.spot, self.lifecycle, self.rebalance, self.maintenance)
         self.all = (*self.polled, self.identity)

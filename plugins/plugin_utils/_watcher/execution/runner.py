@@ -34,6 +34,7 @@ class Runner:
         self.results: Counter[tuple[str, str, str]] = Counter()
         self.failures: Counter[tuple[str, str]] = Counter()
         self._limits: dict[Supervisor, float] = {}
+        self._slept = 0.0
         self._shortage = ""  # why the last hook could not start
 
     def recover(self) -> None:
@@ -65,6 +66,8 @@ class Runner:
 
     def advance(self, snapshot: Snapshot, may_start: bool) -> float:
         """Do all that is due. Returns when more will be."""
+        if snapshot.slept > self._slept + 1:  # Their timers stood still in hibernation, and an order sets them again.
+            self._slept, self._limits = snapshot.slept, {}
         self._update_limits(snapshot)
         for supervisor in [each for each in self.supervisors if each.is_stuck()]:
             self._end_overdue(supervisor)

@@ -26,7 +26,7 @@ from . import forking
 Work = Callable[[Job], None]
 
 BACKSTOP_SECONDS = 0.5  # past its job's limit, after which the watcher ends a supervisor
-LONGEST_TICK = 0.25  # because the timer's own clock stands still during hibernation
+LONGEST_TICK = 3600.0
 EXIT_SECONDS = 0.04  # after SIGKILL, to collect an exit code
 STUCK = "it was stuck past its limit, as on a dead mount or a user look-up that hangs"
 
@@ -107,9 +107,7 @@ class Supervisor:
 
     def kill(self) -> Line:
         """Returns its result. Nobody waits for it to die, because a process that waits for a disk may never do so."""
-        with suppress(OSError):
-            for child in self.process.children():  # It may be stuck before it could tell us of one.
-                Process.of(child).signal_session(signal.SIGKILL)
+        _kill_children(self.process)
         with suppress(OSError):
             self.process.signal_session(signal.SIGKILL)
         status = "skipped" if self.job.cancelled else "timed_out"
@@ -124,6 +122,13 @@ class Supervisor:
     def close(self) -> None:
         os.close(self._orders)
         os.close(self._records)
+
+
+def _kill_children(supervisor: Process) -> None:
+    """A program that is stuck as it starts is known to nobody else, and would run whenever its mount came back."""
+    with suppress(OSError):
+        for child in supervisor.children():
+            Process.of(child).signal_session(signal.SIGKILL)
 
 
 class _Inside:
@@ -177,6 +182,8 @@ class _Inside:
             return
         self.take_orders()
         if clock.now() >= job.kill_at and not self.signal(signal.SIGKILL):
+            if not job.child:
+                _kill_children(Process.of(os.getpid()))
             self.end_stopped()
         elif job.stop_at <= clock.now() < job.kill_at:
             self.signal(signal.SIGTERM)

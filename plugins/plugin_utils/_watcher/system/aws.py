@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import site
 import sys
 from typing import Any
 
@@ -40,6 +39,8 @@ class Client:
         except ImdsError as error:
             raise AwsError(f"cannot learn this instance's id and Region: {error}") from None
         if sys.flags.no_site:
+            import site
+
             site.main()
         try:
             import botocore.config

@@ -1,7 +1,7 @@
 """The IMDS client, the notice parsers and the simulator."""
 
 import os
-import socket
+import time
 from http.client import HTTPConnection
 from unittest import mock
 
@@ -11,7 +11,7 @@ from plugins.module_utils._spot import notices
 from plugins.module_utils._spot.imds import Imds, ImdsError, Reply, resolve_endpoint
 from plugins.plugin_utils._watcher.config import settings
 from plugins.plugin_utils._watcher.daemon.imds_poller import Poller
-from tests.support.faulty_imds import FAULTS, FaultyImds, raw
+from tests.support.faulty_imds import FAULTS, FaultyImds, OnIpv6, raw
 
 NOON = 1798891200.0  # 2027-01-02T12:00:00Z
 
@@ -43,19 +43,12 @@ def test_the_endpoint_is_worked_out_without_connecting(given, environ, expected)
 
 
 def test_ipv6(leave_out):
-    class OnIpv6(FaultyImds):
-        address_family = socket.AF_INET6
-
-        def server_bind(self):
-            self.server_address = ("::1", 0)
-            super().server_bind()
-
     try:
         server = OnIpv6()
     except OSError:
         leave_out("this machine has no IPv6 loopback")
     with server:
-        assert notices.read_identity(Imds(f"[::1]:{server.server_address[1]}")) == (server.instance_id, "us-east-1")
+        assert notices.read_identity(Imds(server.endpoint)) == (server.instance_id, "us-east-1")
 
 
 def test_a_token_is_reused_and_a_rejected_one_is_renewed_at_once(server, imds):
@@ -73,23 +66,55 @@ def test_a_token_is_renewed_before_it_expires(server, imds):
     assert [method for method, _path in server.seen] == ["PUT", "GET", "PUT", "GET"]
 
 
-@pytest.mark.parametrize("status", [403, 404, 405])
-def test_imdsv1_is_used_where_tokens_are_not_supported(server, imds, status, monkeypatch):
-    server.tokens[""] = float("inf")
-    server.fail(lambda handler: handler.answer(status), "token")
-    assert imds.get("instance-id").body == server.instance_id
-    monkeypatch.setenv("AWS_EC2_METADATA_V1_DISABLED", "true")
-    with pytest.raises(ImdsError):
-        Imds(server.endpoint).get("instance-id")
-
-
-@pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"403", "405"}))
-def test_no_other_trouble_with_the_token_leads_to_imdsv1(server, fault):
+@pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"429"}))
+def test_imdsv1_is_used_while_no_token_can_be_had_and_one_is_still_asked_for(server, fault, monkeypatch):
     server.tokens[""] = float("inf")
     server.fail(fault, "token")
+    imds = Imds(server.endpoint, timeout=1)
+    assert imds.get("instance-id").body == server.instance_id
+
+    monkeypatch.setenv("AWS_EC2_METADATA_V1_DISABLED", "true")
     with pytest.raises(ImdsError):
         Imds(server.endpoint, timeout=0.3).get("instance-id")
-    assert "GET" not in [method for method, _path in server.seen]
+    assert [method for method, _path in server.seen] == ["PUT", "GET", "PUT"]
+
+    server.heal()
+    imds._renew_at -= 60
+    imds.get("instance-id")
+    assert len(server.tokens) == 2
+
+
+def test_where_a_token_is_required_the_error_is_the_token_calls_and_it_is_tried_at_each_poll(server, imds):
+    server.fail("400", "token")
+    for _ in range(2):
+        with pytest.raises(ImdsError, match="the token call answered HTTP 400"):
+            imds.get("instance-id")
+    assert [method for method, _path in server.seen] == ["PUT", "GET"] * 2
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b"HTTP/1.1 200 OK\r\nDate: Sat, 02 Jan 2027 12:00:00 GMT\r\nContent-Length: 3\r\n\r\ni-1",
+        b"HTTP/1.1 200 OK\r\ndate: Sat, 02 Jan 2027 12:00:00 GMT\r\n"
+        b"Transfer-Encoding: chunked\r\n\r\n3\r\ni-1\r\n0\r\n\r\n",
+        b"HTTP/1.0 200 OK\nDate: Sat, 02 Jan 2027 12:00:00 GMT\n\ni-1",
+    ],
+    ids=["length", "chunked", "until closed"],
+)
+def test_a_reply_may_come_in_pieces_and_one_that_nearly_repeats_the_last_is_read_as_it_is(server, imds, reply):
+    def send(data, step):
+        def in_pieces(handler):
+            for start in range(0, len(data), step):
+                handler.connection.sendall(data[start : start + step])
+                time.sleep(0.001)
+
+        server.fail(in_pieces, "meta-data")
+        return imds.get("instance-id")
+
+    assert send(reply, 1000) == send(reply, 1) == ("i-1", NOON)
+    assert send(reply.replace(b":00 GMT", b":07 GMT"), 1000) == ("i-1", NOON + 7)
+    assert send(reply.replace(b"i-1", b"i-2"), 1000) == ("i-2", NOON)
 
 
 def test_errors_never_quote_what_may_be_a_token(server, imds):
@@ -106,9 +131,12 @@ def test_throttling_slows_the_polls_up_to_a_limit_and_errors_do_not_raise_their_
     server.fail("429")
     assert [spot.poll() for _ in range(5)] == [0.8, 1.6, 3.2, 4, 4]
     server.fail("500")
+    spot.poll()
     assert spot.poll() == 0.8  # two requests, with the legacy item
     server.heal()
     assert spot.poll() == 0.4
+    server.tokens.clear()
+    assert spot.poll() == 0.4  # One new token delays nothing.
 
 
 @pytest.mark.parametrize("fault", ["401", "500", "HTML"])
@@ -125,7 +153,7 @@ def test_no_fault_takes_the_rate_past_four_a_second_or_leaves_a_source_blind_for
     assert rate <= 4
 
 
-@pytest.mark.parametrize(("events", "rate"), [("terminate", 3.05), ("rebalance, maintenance", 3.3)])
+@pytest.mark.parametrize(("events", "rate"), [("terminate", 3.05), ("rebalance, maintenance", 3.725)])
 def test_the_default_rate_is_under_four_requests_a_second(events, rate):
     sources = Poller(settings.parse({"hooks": {"name": "a", "command": "x", "events": events}}))
     assert sum(1 / source.interval for source in sources.polled) == pytest.approx(rate)
