@@ -30,9 +30,9 @@ class Job:
         self.name = name
         self.context = context
         self.emit: Callable[[Line], None] = lambda record: None
-        self.timeout_at = clock.now() + (timeout or math.inf)
+        self.timeout = timeout or math.inf
         self.limit = limit  # the first one
-        self.stop_at, self.kill_at = self._times_for(limit)
+        self.start_clock()
         self.cancelled = False
         self.began = False  # whether there may be something for the hook's `undo` to undo
         self.retrying = False  # An earlier try has failed.
@@ -42,6 +42,10 @@ class Job:
         self.exit_code: int | None = None
         self.output = ""
         self._lines = 0
+
+    def start_clock(self) -> None:
+        self.timeout_at = clock.now() + self.timeout
+        self.stop_at, self.kill_at = self._times_for(self.limit)
 
     def _times_for(self, limit: float) -> tuple[float, float]:
         """When to stop and when to kill."""

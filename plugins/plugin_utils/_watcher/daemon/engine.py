@@ -77,7 +77,7 @@ class Engine:
         if not settled or self.store.commits != commits:  # There is progress that the machine has yet to see.
             self.busy = True
             return snapshot.now
-        self.store.flush()
+        dues.append(self.store.tend())
         self.busy = self._is_busy(snapshot)
         self.commands.answer(snapshot, self.busy, writing)
         dues += [worker.tend() for worker in self.workers] + [disk_due] * writing
@@ -125,7 +125,7 @@ class Engine:
     @property
     def _lingering(self) -> bool:
         saving = clock.now() < self.store.disk.waiting_since() + DISK_LINGER < math.inf
-        return saving or self.publisher.sending or self.lifecycle.completing
+        return saving or bool(self.store.unsent) or self.publisher.sending or self.lifecycle.completing
 
     @property
     def _working(self) -> bool:

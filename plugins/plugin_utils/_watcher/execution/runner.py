@@ -7,7 +7,8 @@ import signal
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from typing import cast
+from functools import partial
+from typing import NamedTuple, cast
 
 from ..actions.job import Job
 from ..context import Context
@@ -24,6 +25,12 @@ from .store import Store
 from .supervisor import Supervisor, Work
 
 MAX_LOST = 3
+
+
+class Turn(NamedTuple):
+    hook_run: HookRun
+    job: Job
+    work: Work
 
 
 class Runner:
@@ -126,6 +133,7 @@ class Runner:
         due, drain, plan = math.inf, self.state.drain, run.plan
         end = schedule.window_end(run, self.state, snapshot)
         # Two copies of a hook never run at once, even in different runs.
+        turns = []
         busy = {hook_run.hook.name for _run, hook_run in self.supervisors.values()}
         for hook in plan.hooks:
             hook_run = run.unfinished.get(hook.name)
@@ -144,9 +152,8 @@ class Runner:
             elif hook.name not in busy:
                 job = self._job(run, hook_run, schedule.limit(run, hook_run, self.state, snapshot))
                 job.undo_data = self.state.saved_by(hook)
-                if not self._start(run, hook_run, job, hook.perform):
-                    return min(due, clock.now() + RETRY_SECONDS)
-        return due
+                turns.append(Turn(hook_run, job, hook.perform))
+        return min(due, self._start(run, turns))
 
     def _undo(self, run: Run) -> float:
         hook_run = next(iter(run.unfinished.values()))
@@ -154,7 +161,7 @@ class Runner:
             return math.inf
         job, pending = self._job(run, hook_run), self.state.pending_undos().get(hook_run.hook.name)
         job.undo_data = pending.undo_data if pending else []
-        return math.inf if self._start(run, hook_run, job, hook_run.hook.reverse) else clock.now() + RETRY_SECONDS
+        return self._start(run, [Turn(hook_run, job, hook_run.hook.reverse)])
 
     def _job(self, run: Run, hook_run: HookRun, limit: float = math.inf) -> Job:
         hook, context = hook_run.hook, self.context(run)
@@ -173,28 +180,33 @@ class Runner:
             if its_run is run:
                 supervisor.cancel()
 
-    def _start(self, run: Run, hook_run: HookRun, job: Job, work: Work) -> bool:
-        """False if the host has no room for it now."""
-
-        def announce_and_work(job: Job) -> None:
+    def _start(self, run: Run, turns: list[Turn]) -> float:
+        """Returns when to try again, if the host has no room for all of them now."""
+        if not turns:
+            return math.inf
+        for _hook_run, job, _work in () if self._shortage else turns:
             log(f"[{job.name}] starting, with {job.seconds_left:.1f} s")
-            work(job)
-
-        at = clock.now()
+        # Each page that we touch between two forks is copied, so all else comes before or after this loop.
+        started = []
         try:
-            supervisor = Supervisor.start(
-                job, announce_and_work, lambda line: self.store.save(_record(run, hook_run, line))
-            )
+            for hook_run, job, work in turns:
+                started.append((clock.now(), Supervisor.start(job, work, partial(self._save, run, hook_run))))
+            self._shortage = ""
         except OSError as error:
             if not self._shortage:
-                log(f"[{job.name}] cannot start yet, still trying: {error.strerror}", WARNING)
+                log(f"[{turns[len(started)].job.name}] cannot start yet, still trying: {error.strerror}", WARNING)
             self._shortage = str(error.strerror)
-            return False
-        self._shortage = ""
-        self._note(run, hook_run, {"type": "start", "at": at, "keeper": supervisor.process, "pipes": supervisor.pipes})
-        self.supervisors[supervisor] = (run, hook_run)
-        self._limits[supervisor] = job.limit
-        return True
+        for (hook_run, job, _work), (at, supervisor) in zip(turns, started):
+            self._note(
+                run, hook_run, {"type": "start", "at": at, "keeper": supervisor.process, "pipes": supervisor.pipes}
+            )
+            self.supervisors[supervisor] = (run, hook_run)
+            self._limits[supervisor] = job.limit
+        return clock.now() + RETRY_SECONDS if self._shortage else math.inf
+
+    def _save(self, run: Run, hook_run: HookRun, line: Line) -> None:
+        """This runs in the supervisor."""
+        self.store.save(_record(run, hook_run, line))
 
     def _lose(self, run: Run, hook_run: HookRun) -> None:
         """Its supervisor died with no result, so the hook starts again, once nothing is left of this copy."""

@@ -21,6 +21,7 @@ from .worker import Worker
 
 # How long a start waits for state_dir: after a boot, when nothing else knows what was done, and after a crash.
 BOOT_SECONDS, RESTART_SECONDS = 3.0, 0.5
+BATCH_SECONDS = 0.05
 FLUSHES = 1  # the lane for them, because a busy disk can take seconds over one
 ROOM, ROOM_FOR_A_HOOK = 64 * 1024, 10 * 1024
 
@@ -37,6 +38,8 @@ class Store:
         self._device: int | None = None
         self._head = Copy()
         self._records: list[Record] = []
+        self.unsent: list[Record] = []
+        self._batch_at = 0.0
         self._unflushed = False
 
     def open(self) -> None:
@@ -92,7 +95,7 @@ class Store:
         plan = len(json.dumps([hook.raw for hook in self.config.hooks]))
         room = ROOM + 3 * plan + ROOM_FOR_A_HOOK * len(self.config.hooks)
         self.disk.call(lasting.begin, self.config.state_dir, self._device, copy, room, then=self._note_found)
-        self._unflushed = True
+        self.unsent, self._unflushed = [], True
 
     def commit(self, records: Sequence[Record]) -> None:
         """One write, so that a crash leaves all of them or none."""
@@ -107,15 +110,19 @@ class Store:
         journal.append(self._quick_dir, records)
 
     def keep(self, *records: Record) -> None:
-        """Pass records that have been saved on to the lasting copy."""
+        """Note records that have been saved, for `tend` to pass on to the lasting copy."""
         self._records += records
-        self._unflushed = True
-        self.disk.call(lasting.append, self.config.state_dir, self._device, records, then=self._note_found)
+        self.unsent += records
 
-    def flush(self) -> None:
+    def tend(self) -> float:
+        """Pass them on in batches, so that quick hooks do not pay for it. Returns when the next batch is due."""
+        if self.unsent and clock.now() >= self._batch_at:
+            self.disk.call(lasting.append, self.config.state_dir, self._device, self.unsent, then=self._note_found)
+            self.unsent, self._unflushed, self._batch_at = [], True, clock.now() + BATCH_SECONDS
         if self._unflushed and self.disk.waiting_since(FLUSHES) == math.inf:
             self._unflushed = False
             self.disk.call(lasting.flush, self.config.state_dir, lane=FLUSHES)
+        return self._batch_at if self.unsent else math.inf
 
     def forget_runs(self) -> None:
         self.state.runs = []

@@ -48,6 +48,7 @@ class Supervisor:
     def start(cls, job: Job, work: Work, save: Callable[[Line], None] = lambda record: None) -> Supervisor:
         """Fork. The supervisor passes each of its records to `save` before it sends it."""
         ends: list[int] = []
+        job.start_clock()  # It may have waited while many others were forked.
         try:
             ends += os.pipe()
             ends += os.pipe()
