@@ -34,7 +34,8 @@ and no gathered facts, and no network unless boto3 has to be installed.
 VARIABLES
 
 A duration is a number of seconds, or text such as `30s` or `2m`. One item alone stands for a list. From
-`spot_watcher_hooks` down, the variables go into `config.json` without their prefix.
+`spot_watcher_hooks` down, the variables go into `config.json` without their prefix. A variable whose name is nearly
+one of these, such as `spot_watcher_hook`, fails the play, unless one of these refers to it.
 
 Any value can be vaulted. Hook text reaches the host as Ansible has templated it, so mark it `!unsafe` if it holds
 `{{`, `{%` or `{#`:
@@ -78,7 +79,7 @@ The restart is a task of the role, not a handler, so the tasks after the role se
 
 While a drain runs, a shutdown leaves the network, remote file systems and D-Bus up, and also every unit that a
 `systemd` or `signal` hook names. List in `spot_watcher_drained_units` any others that your hooks need, such as
-`docker.service` or the services that are part of a target.
+`docker.service`.
 
 ## Images
 

@@ -56,8 +56,9 @@ class Spellings:
     @cached_property
     def _found(self) -> dict[tuple[str | None, str], set[str]]:
         """By a scalar's key and the value that YAML made of it."""
+        collections = (value for value in self.variables if isinstance(value, (Mapping, list)))
         nodes, found = cache(self._nodes), defaultdict(set)
-        for path, line, column in filter(None, map(place_of, self.variables)):
+        for path, line, column in filter(None, map(place_of, collections)):
             top = nodes(path).get((line, column))
             for key, node in _walk(top, set()) if top else ():
                 if node.tag in CHANGED_TAGS:
@@ -65,7 +66,10 @@ class Spellings:
         return found
 
     def _nodes(self, path: str) -> dict[tuple[int, int], yaml.Node]:
-        top = yaml.compose(self.read(path) or "", Loader=yaml.SafeLoader)
+        try:
+            top = yaml.compose(self.read(path) or "", Loader=yaml.SafeLoader)
+        except (yaml.YAMLError, ValueError):  # An inventory may be INI, TOML or a program.
+            return {}
         collections = [node for _key, node in _walk(top, set()) if isinstance(node, yaml.CollectionNode)] if top else []
         return {(node.start_mark.line + 1, node.start_mark.column + 1): node for node in reversed(collections)}
 

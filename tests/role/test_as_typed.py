@@ -76,3 +76,13 @@ def test_the_rest_is_refused_with_its_cause_and_without_its_secret(applied, case
 
 def test_a_variable_of_the_users_own_may_have_any_name(applied):
     assert applied[1].changes("helper")
+
+
+def test_variables_may_also_come_from_an_inventory_that_is_not_yaml(site):
+    ini = site.top / "more.ini"
+    ini.write_text("[spot]\nweb\n[spot:vars]\nspot_watcher_undo_after=300\nspot_watcher_environment={'N': 1}\n")
+    assert site.apply({"web": "spot_watcher_hooks: {name: a, command: [chmod, 0640]}"}, "--inventory", ini).changes(
+        "web"
+    )
+    config = parse(json.loads((site.home("web") / "config/config.json").read_text()))
+    assert (config.hooks[0].action.argv, config.environment) == (["chmod", "0640"], {"N": "1"})

@@ -127,6 +127,9 @@ class Worker:
     def waiting_since(self, lane=None):
         return math.inf
 
+    def is_ready(self):
+        return True
+
     def tend(self):
         return math.inf
 

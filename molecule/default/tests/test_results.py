@@ -92,7 +92,7 @@ def test_a_unit_that_did_not_stop_well_is_not_ok_and_systemd_says_why(guest):
         "aborts.service": f"[Service]\n{IDLE}\nKillSignal=SIGABRT",
         "script.service": f"[Service]\n{IDLE}\nExecStop=/bin/false",
         "loose.service": job("loose", 2, "KillMode=none\nExecStop=/bin/sh -c 'kill $MAINPID'"),
-        "asked.service": job("asked", 1, "Environment=EXIT=3"),
+        "asked.service": job("asked", 1, "Environment=EXIT=3\nRestart=on-failure"),
         "data.mount": "[Mount]\nWhat=tmpfs\nWhere=/data\nType=tmpfs",
     }
     add_units(guest, units)
@@ -106,7 +106,7 @@ def test_a_unit_that_did_not_stop_well_is_not_ok_and_systemd_says_why(guest):
     assert [name for name, status in guest.drain().items() if status != "failed"] == ["java", "loose"]
     assert (saved(guest, "java"), saved(guest, "loose")) == (1, 2)
     said = details(guest)
-    assert "exit code 3" in said["exits"] and "exit code 3" in said["asked"]
+    assert "exit code 3" in said["exits"] and "did not exit cleanly" in said["asked"]
     assert "killed by signal 6" in said["aborts"]
     assert "ExecStop" in said["script"]
     assert "busy" in said["data.mount"]
@@ -150,6 +150,29 @@ def test_a_unit_that_a_signal_brought_down_is_back_after_a_drill(guest):
     assert guest.sh("spot-watcher drill").endswith("The host is in service.")
     assert (saved(guest, "worker"), saved(guest, "filed")) == (1, 3)
     assert up(guest, "worker", "filed") == ["worker", "filed"]
+
+
+def test_a_unit_that_exits_on_a_signal_is_not_restarted_to_take_new_work_until_the_undo(guest):
+    add_units(guest, {"worker.service": job("worker", 1, "Restart=always\nRestartSec=2")})
+    ready(guest, "worker")
+    # nobody has no units, so the system's are meant.
+    hooks = {"name": "ask", "signal": {"unit": "worker", "wait": True}, "user": "nobody"}, stop("app", user="nobody")
+    guest.use_hooks(*hooks)
+    assert (guest.drain(), up(guest, "worker", "app")) == ({"ask": "ok", "app": "ok"}, [])
+    undo(guest)
+    assert up(guest, "worker") == ["worker"]
+
+
+@pytest.mark.only_on("trixie")
+def test_the_parts_of_a_target_outlast_the_drain_at_a_power_off(guest):
+    part = f"[Unit]\nPartOf=workers.target\n[Service]\n{IDLE}"
+    add_units(guest, {"workers.target": "[Unit]\nWants=part.service", "part.service": part})
+    first = {"name": "first", "events": "shutdown", "shell": "sleep 1; systemctl is-active part"}
+    guest.use_hooks(first, stop("workers.target", events="shutdown"))
+    until(lambda: "spot-watcher-shutdown" in guest.unit("part", "Before"))
+    guest.testhost("stop")
+    guest.testhost("boot")
+    assert until(lambda: guest.ask("report"))["result"] == "ok"
 
 
 def test_a_hook_goes_on_waiting_while_systemd_is_replaced_or_fails_to_answer(guest):

@@ -125,7 +125,8 @@ class Imds:
         target = f"/latest/meta-data/{path}"
         no_token = self._renew_token() if time.monotonic() >= self._renew_at else None
         response = self._request("GET", target, self._token_header)
-        if response.status == 401 and not no_token:  # Tokens can die early, for one across a hibernation.
+        # Tokens can die early, for one across a hibernation.
+        if response.status == 401 and (self._token_header or not no_token):
             self._token_header = ""
             no_token = self._renew_token()
             response = self._request("GET", target, self._token_header)

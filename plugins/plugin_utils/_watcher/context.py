@@ -15,4 +15,3 @@ class Context(NamedTuple):
     lifecycle_hook: str | None = None
     notice_file: str = ""
     began_at: float = 0  # the run's start, on the boot clock
-    listen_port: int | None = None  # of /healthz

@@ -159,7 +159,10 @@ def test_http_fills_in_variables_as_each_place_needs(host, webhook):
     odd = host.folder / 'a "b" & c\\'
     text = "${SPOT_NOTICE_FILE}"
     host.watch(
-        {"name": "json", "http": {"url": f"{webhook.url}/$SPOT_INSTANCE_ID?f={text}", "body": {"f": [text, "$HOME"]}}},
+        {
+            "name": "json",
+            "http": {"url": f"{webhook.url}/$SPOT_INSTANCE_ID?f={text}", "body": {"f": [text, "$SPOT_PRICE"]}},
+        },
         {"name": "text", "http": {"url": webhook.url, "body": f'{{"f": "{text}"}}', "headers": {"E": "${SPOT_EVENT}"}}},
         {"name": "form", "http": {"url": webhook.url, "body": f"f={text}&drill=${{SPOT_DRILL}}"}},
         state_dir=str(odd),
@@ -170,7 +173,7 @@ def test_http_fills_in_variables_as_each_place_needs(host, webhook):
     path = f"{odd}/notice.json"
     assert urlsplit(first.path).path == f"/{host.imds.instance_id}"
     assert parse_qs(urlsplit(first.path).query) == parse_qs(third.body.decode()) == {"f": [path]}
-    assert (json.loads(first.body), json.loads(second.body)) == ({"f": [path, "$HOME"]}, {"f": path})
+    assert (json.loads(first.body), json.loads(second.body)) == ({"f": [path, "$SPOT_PRICE"]}, {"f": path})
     assert second.headers["E"] == "stop"
 
 
@@ -178,6 +181,7 @@ def test_a_file_that_an_earlier_run_left_does_not_end_the_wait(host):
     (host.folder / "saved").touch()
     host.watch({"name": "file", "wait_for": {"file": f"{host.folder}/saved"}})
     host.polled(30)
+    assert [finding["code"] for finding in host.ask("check")["findings"]] == ["file_exists"]
     host.imds.raise_event("stop")
     host.logged("[file] starting")
     host.polled()
@@ -200,8 +204,43 @@ def test_a_wait_gets_all_of_its_time_behind_a_hook_that_hangs_and_a_cut_is_repor
 
 def test_text_with_an_interpreter_runs_with_it_and_leaves_no_file(host):
     bash = f"\n#!/usr/bin/env bash\r\n[[ -n $SPOT_EVENT ]] && {host.mark('$0')}\r\n"
-    python = f"#!{sys.executable} -u\nprint(oct(__import__('os').stat(__file__).st_mode))"
+    python = f"#!{sys.executable} -u\nimport os, sys\nprint(oct(os.stat(sys.path[0]).st_mode))"
     host.watch({"name": "bash", "shell": bash, "undo": bash}, {"name": "python", "shell": python})
     assert host.ask("check")["findings"] == []
-    assert [hook["output"] for hook in host.ask("drill")["hooks"]] == ["", "0o100400\n"]
-    assert [os.path.exists(path) for path in host.marks] == [False, False]
+    assert [hook["output"] for hook in host.ask("drill")["hooks"]] == ["", "0o40700\n"]
+    assert [os.path.exists(os.path.dirname(path)) for path in host.marks] == [False, False]
+
+
+def test_wait_for_a_port_sees_the_connections_that_docker_forwards_to_a_container(host, root):
+    port = free_port()
+    serve = "import socket as s; a = s.create_server(('127.0.0.7', 80)); b = s.create_connection(('127.0.0.7', 80))"
+    inside = f'ip link set lo up; exec {sys.executable} -uc "{serve}; print(); input(); b.close(); input()"'
+    container = subprocess.Popen(
+        ["unshare", "--net", "sh", "-c", inside], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    )
+    options = f"-proto tcp -host-ip 0.0.0.0 -host-port {port} -container-ip 127.0.0.7 -container-port 80".split()
+    proxy = subprocess.Popen(
+        ["/usr/bin/docker-proxy", "-c", "read x", *options], executable="/bin/sh", stdin=subprocess.PIPE
+    )
+    for process in (container, proxy):
+        host.callback(host.kill, process)
+    container.stdout.readline()
+    host.watch({"name": "port", "wait_for": {"port": port}})
+    host.imds.raise_event("stop")
+    host.logged("[port] starting")
+    host.polled(20)
+    assert "[port] ok" not in host.log
+    container.stdin.write(b"\n")
+    container.stdin.flush()
+    assert host.report()["result"] == "ok"
+
+
+def test_a_users_undo_is_not_kept_waiting_for_a_process_that_only_went_quiet(host):
+    worker(host, "trap : TERM")
+    host.watch({"name": "quiet", "signal": {"pid_file": f"{host.folder}/pid"}, "undo": host.mark("resumed")})
+    assert (host.ask("drill")["ok"], host.marks) == (True, ["resumed"])
+
+
+def test_text_with_an_interpreter_runs_as_the_hooks_user(host, root):
+    host.watch({"name": "a", "shell": '#!/bin/bash\nid -un; ! touch "${0%/*}/x" 2>&-', "user": "daemon", "chdir": "/"})
+    assert [(hook["status"], hook["output"]) for hook in host.drain().values()] == [("ok", "daemon\n")]

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+import urllib.request
 from pathlib import Path
 from urllib.parse import parse_qs
 
@@ -135,8 +136,8 @@ class StandIn:
             f"<AutoScalingGroups><member>{settings}</member></AutoScalingGroups>"
         )
 
-    def target(self, instance_id, state, more=""):
-        entry = f"<Target><Id>{instance_id}</Id></Target><TargetHealth><State>{state}</State></TargetHealth>{more}"
+    def target(self, instance_id, state):
+        entry = f"<Target><Id>{instance_id}</Id></Target><TargetHealth><State>{state}</State></TargetHealth>"
         members = f"<member>{entry}</member>"
         self.results["DescribeTargetHealth"] = f"<TargetHealthDescriptions>{members}</TargetHealthDescriptions>"
 
@@ -269,12 +270,9 @@ def test_the_undo_joins_the_load_balancer_last_and_ends_when_the_target_is_healt
     host.drain("stop", 0)
     until(lambda: len(stand_in.called("DescribeTargetHealth")) >= 3)
     assert (host.marks, host.ask("status")["state"]) == (["first", "undo first"], "undoing")
+    assert urllib.request.urlopen(f"http://127.0.0.1:{port}/healthz").status == 200  # The load balancer may be asking.
     stand_in.target(host.imds.instance_id, "healthy")
     host.logged("back in service")
-
-    # A load balancer that asks the watcher could never be content before the undo has ended.
-    stand_in.target(host.imds.instance_id, "unhealthy", f"<HealthCheckPort>{port}</HealthCheckPort>")
-    assert host.ask("drill")["ok"]
 
 
 @pytest.mark.parametrize(("event", "detached"), [("terminate", 1), ("stop", 0)])
@@ -312,7 +310,7 @@ def test_the_lifecycle_hook_is_completed_once_there_is_a_process_id(host, stand_
     host.start(pids.prefix)
     with pids.limited():
         host.imds.raise_event("scale_in")
-        host.logged("finished its drain")
+        host.logged("started its drain")
         host.polled(30)
     host.logged("[lifecycle hook] completed")
 

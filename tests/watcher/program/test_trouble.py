@@ -75,8 +75,11 @@ def test_a_state_dir_on_a_dead_mount(host):
 
 @pytest.mark.parametrize("drains_meanwhile", [False, True])
 def test_a_state_dir_that_is_mounted_after_the_watcher_has_started(host, drains_meanwhile):
-    disk = Disk(host, host.state_dir).mount()
+    disk = Disk(host, host.state_dir)
     watch(host, host.hook("old", events="stop"), host.hook("new", events="terminate"), undo_after=1)
+    idle(host)
+    disk.mount()  # late at the first boot too, so that there is a journal under it
+    until((host.state_dir / "progress.jsonl").exists)
     host.drain("stop", 3)
     host.process.terminate()
     host.process.wait()
@@ -120,7 +123,7 @@ def test_a_hook_on_a_dead_mount_is_stopped_and_check_says_so(host, python):
     hooks = [{"name": str(number), "timeout": 1, "after": [], **keys} for number, keys in enumerate(stuck)]
     watch(host, *hooks, host.hook("last", after=["0", "1", "2"]))
     findings = host.ask("check")["findings"]
-    assert [(finding["hook"], finding["code"]) for finding in findings] == [(name, "probe_timeout") for name in "01"]
+    assert [(finding["hook"], finding["code"]) for finding in findings] == [(name, "probe_timeout") for name in "012"]
     assert [hook["status"] for hook in host.drain().values()] == ["timed_out"] * 3 + ["ok"]
     idle(host)
 
@@ -158,6 +161,10 @@ def test_hooks_wait_for_a_process_id_and_then_run(host, webhook, free):
         host.imds.raise_event("terminate")
         host.logged("started its drain")
         time.sleep(1.5)
+        if not free:  # What could not be sent is not forgotten.
+            host.kill()
+    if not free:
+        host.start()
     assert [hook["status"] for hook in host.report()["hooks"]] == ["ok", "ok"]
     until(lambda: len(webhook.requests) == 2)
     assert (host.marks, (host.state_dir / "notice.json").exists()) == (["b"], True)

@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from ..context import Context
@@ -95,16 +96,20 @@ class Shell(Command):
         if not self.has_interpreter:
             argv = [*self.argv, "-c", 'eval "unset SPOT_SCRIPT; $SPOT_SCRIPT"', "hook"]
             return self._execute(job, argv, SPOT_SCRIPT=self.script)
-        path = os.path.join(SCRIPT_FOLDER, f"spot-watcher-{os.urandom(12).hex()}")
-        owner = self.setting.popen_options({}).get("user", -1)
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o400)
+        # In a folder of its own, because Python and others import from the script's folder.
+        folder = os.path.join(SCRIPT_FOLDER, f"spot-watcher-{os.urandom(12).hex()}")
+        path, owner = os.path.join(folder, "hook"), self.setting.popen_options({}).get("user", -1)
+        os.mkdir(folder, 0o700)
         try:
-            with open(descriptor, "w", encoding="utf-8") as file:
-                os.fchown(descriptor, owner, -1)
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o400), "w", encoding="utf-8") as file:
+                os.fchown(file.fileno(), owner, -1)
                 file.write(self.script)
+            os.chmod(folder, 0o511 if owner != -1 else 0o700)
             return self._execute(job, [*self.argv, path])
         finally:
-            os.remove(path)
+            with suppress(OSError):
+                os.remove(path)
+                os.rmdir(folder)
 
     def probe(self, context: Context, allowance: Allowance) -> Iterator[Finding]:
         words = self.argv[1:] if os.path.basename(self.argv[0]) == "env" else self.argv

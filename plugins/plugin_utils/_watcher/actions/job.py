@@ -35,6 +35,7 @@ class Job:
         self.start_clock()
         self.cancelled = False
         self.began = False  # whether there may be something for the hook's `undo` to undo
+        self.own_undo = False  # The user's `undo` runs after the action's.
         self.retrying = False  # An earlier try has failed.
         self.undo_data: list[Any] = []  # from this try, and from all earlier ones since the host was last in service
         self.not_reversed = ""  # what it leaves in effect, unless the hook has an `undo` of its own

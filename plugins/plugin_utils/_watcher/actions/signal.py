@@ -14,12 +14,13 @@ from ..context import Context
 from ..errors import ConfigError, Failed, Skipped
 from ..system import clock
 from ..system.procfs import Process
-from ..system.systemctl import OURS, Manager, unit_name
+from ..system.systemctl import OURS, Manager, Properties, unit_name
 from ..values import MAX_TEXT, Fields, boolean, duration, line, path, unknown
 from . import units
 from .base import Action, Allowance, Finding
 from .job import Job
 from .spawn import Setting
+from .systemd import take_down
 
 # Linux's numbers, since the controller that validates them may be a Mac.
 NAMES = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"  # noqa: E501
@@ -28,6 +29,7 @@ NUMBERS = {name: number for number, name in enumerate(NAMES.split(), 1)}
 PLAIN = [NUMBERS[name] for name in ("TERM", "INT", "KILL", "STOP", "TSTP", "CONT")]
 IGNORED = [NUMBERS[name] for name in ("CHLD", "URG", "WINCH")]  # unless there is a handler
 DYING_SECONDS = 0.3
+WATCH_SECONDS = 0.01  # systemd forgets how a process ended when it restarts the unit, by default 0.1 s later.
 EXIT_SECONDS = 2  # How long an undo watches whether a process that it need not wait for exits.
 RETURN_SECONDS = 10  # How long a drill gives a process to be back in its pid file.
 
@@ -48,6 +50,7 @@ def _name(number: int) -> str:
 class Receiver(NamedTuple):
     process: Process
     unit: str | None  # of which it is the main process
+    user: str | None = None  # whose unit that is
     restarts: str = ""
 
     def __str__(self) -> str:
@@ -95,27 +98,36 @@ class Signal(Action):
             raise (Failed if job.retrying else Skipped)(f"{self.target} names no running process")
         unheard = {receiver: problem for receiver in receivers if (problem := self._unheard(receiver))}
         doomed = list(filter(self._would_die, unheard))
-        for process, unit, _restarts in receivers:
-            job.save_for_undo({"unit": unit, "user": self.user, "process": list(process), "boot": clock.boot()})
+        for process, unit, user, _restarts in receivers:
+            job.save_for_undo(
+                {"user": user, "units": [unit] if unit else [], "process": list(process), "boot": clock.boot()}
+            )
         self._send(job, receivers, self.send)
         # A kernel may hide that a process is in sigwait. If it lives, it was.
         job.wait_until(lambda: not any(receiver.process.alive() for receiver in doomed), seconds=DYING_SECONDS)
         problems = [text for each, text in unheard.items() if each not in doomed or not each.process.alive()]
 
-        # We wait for these very processes, because Restart= may start others in their place.
-        def gone() -> bool:
-            return not any(receiver.process.alive() for receiver in receivers)
-
-        if self.then:
-            then_at = min(self.then_at, job.seconds_left / 2)
-            job.wait_until(lambda: gone() or job.seconds_left <= max(then_at, 0.2))
-            late = self._send(job, receivers, self.then)
-            problems += [f"{receiver} did not exit, and was killed" for receiver in late if self.then == signal.SIGKILL]
         if self.wait:
-            job.wait_until(gone, f"{self.target} to exit")
-            problems = problems or list(self._bad_endings(job, receivers))
+            problems = list(dict.fromkeys(problems + self._await_exits(job, receivers)))
+            names = [receiver.unit for receiver in receivers if receiver.unit]
+            if names and job.context.event != "rebalance":  # Restart= would have them take work that cannot finish.
+                take_down(job, units.manager(receivers[0].user), receivers[0].user, names)
         if problems:
             raise Failed("; ".join(problems))
+
+    def _await_exits(self, job: Job, receivers: list[Receiver]) -> list[str]:
+        """Of these very processes, because Restart= may start others in their place. Returns what went wrong."""
+        problems, then, then_at = [], self.then, max(min(self.then_at, job.seconds_left / 2), 0.2)
+        while True:
+            ended = [receiver for receiver in receivers if not receiver.process.alive()]
+            problems += filter(None, (self._bad_ending(job, receiver) for receiver in ended))
+            if not (receivers := [receiver for receiver in receivers if receiver not in ended]):
+                return problems
+            if then and job.seconds_left <= then_at:
+                late = self._send(job, receivers, then)
+                problems += [f"{receiver} did not exit, and was killed" for receiver in late if then == signal.SIGKILL]
+                then = None
+            job.sleep(WATCH_SECONDS, f"{self.target} to exit")
 
     def _send(self, job: Job, receivers: list[Receiver], number: int) -> list[Receiver]:
         alive = [receiver for receiver in receivers if receiver.process.alive()]
@@ -125,42 +137,40 @@ class Signal(Action):
                 os.kill(receiver.process.pid, number)
         return alive
 
-    def _bad_endings(self, job: Job, receivers: list[Receiver]) -> Iterator[str]:
-        """Only systemd knows how a process ended, and it forgets when it restarts the unit."""
-        for process, unit, restarts in receivers:
-            if not unit or self.send == signal.SIGKILL:
-                continue
-            systemd = units.manager(self.user)
-            _await_systemd(job, systemd, unit, process)
-            found = systemd.show([unit], *units.ENDING, "Restart", "NRestarts")[unit]
+    def _bad_ending(self, job: Job, receiver: Receiver) -> str:
+        """Only systemd knows how a process ended."""
+        if not receiver.unit or self.send == signal.SIGKILL:
+            return ""
+        found = _once_systemd_knows(job, receiver)
+        if found["Result"] != "success":
             as_asked = any(units.ended_as_asked(found, number) for number in (self.send, self.then or self.send))
-            if found["Result"] != "success" and not as_asked:
-                yield f"{unit} did not exit cleanly ({units.how_it_ended(found)})"
-            elif (
-                found["Result"] == "success"
-                and found["Restart"] in ("on-abnormal", "on-abort")
-                and found["NRestarts"] != restarts
-            ):
-                yield f"{unit} did not exit cleanly, and systemd has restarted it"
+            return "" if as_asked else f"{receiver} did not exit cleanly ({units.how_it_ended(found)})"
+        for_a_failure = found["Restart"] in ("on-failure", "on-abnormal", "on-abort")
+        restarted = for_a_failure and found["NRestarts"] != receiver.restarts and found["MainPID"] != "0"
+        return f"{receiver} did not exit cleanly, and systemd has restarted it" if restarted else ""
 
     def undo(self, job: Job) -> None:
-        this_boot = [item for item in job.undo_data if item["boot"] == clock.boot()]
-        signalled = [Receiver(Process(*item["process"]), item["unit"]) for item in this_boot]
+        this_boot = [item for item in _signalled(job) if item["boot"] == clock.boot()]
+        signalled = [
+            Receiver(Process(*item["process"]), next(iter(item["units"]), None), item["user"]) for item in this_boot
+        ]
         # One that was asked to exit may still be finishing its work, and would go down after we had left.
-        patience = math.inf if self.wait or self.send == signal.SIGTERM else EXIT_SECONDS
+        leaving = self.wait or self.send == signal.SIGTERM
+        patience = math.inf if leaving and not job.own_undo else EXIT_SECONDS  # The user's undo may call it back.
         job.wait_until(lambda: not any(each.process.alive() for each in signalled), f"{self.target} to exit", patience)
         if running := list(dict.fromkeys(str(each) for each in signalled if each.process.alive())):
             job.not_reversed = f"{_name(self.send)} to {', '.join(running)}"
-        for item in filter(lambda item: item["unit"], this_boot):
-            _await_systemd(job, units.manager(item["user"]), item["unit"], Process(*item["process"]))
-        for user, names in _saved_units(job).items():
+        for receiver in signalled:
+            if receiver.unit and not receiver.process.alive():
+                _once_systemd_knows(job, receiver)
+        for user, names in units.saved(job).items():
             units.start(job, units.manager(user), [name for name in names if name not in running])
 
     def confirm(self, job: Job) -> None:
-        for user, names in _saved_units(job).items():
+        for user, names in units.saved(job).items():
             units.see_them_stay_up(job, units.manager(user), names)
         # After a real stop, a program that somebody had started by hand is not expected back.
-        expected = job.context.drill and not all(item["unit"] for item in job.undo_data)
+        expected = job.context.drill and not all(item["units"] for item in _signalled(job))
         if expected and not job.wait_until(self._find, seconds=RETURN_SECONDS):
             raise Failed(f"the process in {self.target} has exited, and nothing started it again; add an undo")
 
@@ -169,15 +179,14 @@ class Signal(Action):
         return [receiver for receiver in found if receiver.process.alive()]
 
     def _main_processes(self) -> Iterator[Receiver]:
-        systemd = units.manager(self.user)
-        present, absent = systemd.resolve(self.units)
+        user, systemd, present, absent = units.find(self.user, self.units)
         if absent:
-            raise Failed(f"{units.no_such(absent, self.user)}; install it or fix its name", "no_unit")
+            raise Failed(f"{units.no_such(absent, user)}; install it or fix its name", "no_unit")
         for unit, found in systemd.show(present, "ActiveState", "MainPID", "NRestarts").items():
             pid = int(found.get("MainPID", 0))
             if not pid and found["ActiveState"] == "active":
                 raise Failed(f"{unit} is active, but has no main process to signal; use pid_file", "no_main_process")
-            yield Receiver(Process.of(pid), unit, found.get("NRestarts", ""))
+            yield Receiver(Process.of(pid), unit, user, found.get("NRestarts", ""))
 
     def _in_pid_file(self) -> Iterator[Process]:
         try:
@@ -198,23 +207,24 @@ class Signal(Action):
                 yield Process.of(pid)
 
 
+def _signalled(job: Job) -> list[Any]:
+    return [item for item in job.undo_data if isinstance(item, dict) and "process" in item]
+
+
 def _with_unit(process: Process) -> Receiver:
     if (unit := process.system_service()) and unit not in OURS:
         with suppress(Failed, LookupError):
             found = Manager(timeout=2).show([unit], "MainPID", "NRestarts")[unit]
             if found["MainPID"] == str(process.pid):
-                return Receiver(process, unit, found["NRestarts"])
+                return Receiver(process, unit, None, found["NRestarts"])
     return Receiver(process, None)
 
 
-def _await_systemd(job: Job, systemd: Manager, unit: str, process: Process) -> None:
-    """Until systemd has noticed that the process has ended, if it has."""
-    job.wait_until(lambda: process.alive() or systemd.show([unit], "MainPID")[unit].get("MainPID") != str(process.pid))
-
-
-def _saved_units(job: Job) -> dict[str | None, list[str]]:
-    saved: dict[str | None, list[str]] = {}
-    for item in job.undo_data:
-        if item["unit"]:
-            saved.setdefault(item["user"], []).append(item["unit"])
-    return saved
+def _once_systemd_knows(job: Job, ended: Receiver) -> Properties:
+    """What systemd says of the unit, once it has noticed that the process has ended."""
+    systemd, unit = units.manager(ended.user), str(ended.unit)
+    while True:
+        found = systemd.show([unit], *units.ENDING, "MainPID", "Restart", "NRestarts")[unit]
+        if found.get("MainPID") != str(ended.process.pid):
+            return found
+        job.sleep(WATCH_SECONDS)

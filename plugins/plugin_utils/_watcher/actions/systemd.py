@@ -33,9 +33,8 @@ class Systemd(Action):
         self.user = units.owner(setting)
 
     def probe(self, context: Context, allowance: Allowance) -> Iterator[Finding]:
-        systemd = units.manager(self.user)
-        present, unknown = systemd.resolve(self.units)
-        yield from units.probe_names(unknown, self.user)
+        user, systemd, present, unknown = units.find(self.user, self.units)
+        yield from units.probe_names(unknown, user)
         for unit, found in systemd.show(present, "RefuseManualStop", "Transient", *stop_timeout.PROPERTIES).items():
             timeout = stop_timeout.seconds(found)
             if found["RefuseManualStop"] == "yes":
@@ -47,50 +46,46 @@ class Systemd(Action):
                 yield Finding("unit_timeout", f"{advice}, though the hook has up to {allowance.most:.0f} s", "warning")
 
     def run(self, job: Job) -> None:
-        systemd = units.manager(self.user)
-        present, unknown = systemd.resolve(self.units)
-        # A socket, timer or path would start its unit again. It comes first, so that undo starts it first.
-        named = list(dict.fromkeys([*_related(systemd, present, "TriggeredBy"), *_up(systemd, present)]))
-        affected: list[str] = []
-        more = named
-        while more:
-            affected += more
-            more = [unit for unit in _related(systemd, more, *DEPENDENTS) if unit not in affected]
-        if named:
-            running = [unit for unit, found in _up(systemd, affected).items() if found["ActiveState"] != "deactivating"]
-            job.save_for_undo({"user": self.user, "units": running} if self.user else running)
-            _stop(job, systemd, named, affected)
+        user, systemd, present, unknown = units.find(self.user, self.units)
+        affected = take_down(job, systemd, user, present)
         # What an earlier try stopped is judged again, or a retry would take a unit that was killed for a stopped one.
-        problems = list(_problems(systemd, list(dict.fromkeys([*affected, *_saved(job).get(self.user, ())]))))
-        if problems := problems + [units.no_such(unknown, self.user)] * bool(unknown):
+        problems = list(_problems(systemd, list(dict.fromkeys([*affected, *units.saved(job).get(user, ())]))))
+        if problems := problems + [units.no_such(unknown, user)] * bool(unknown):
             raise Failed("; ".join(problems))
-        if not named:
+        if not affected:
             job.say("already stopped")
 
     def restore(self, job: Job) -> None:
-        for user, saved in _saved(job).items():
+        for user, saved in units.saved(job).items():
             systemd = units.manager(user)
             if up := list(_up(systemd, saved)):
                 _stop(job, systemd, up, up)
 
     def undo(self, job: Job) -> None:
-        for user, saved in _saved(job).items():
+        for user, saved in units.saved(job).items():
             systemd = units.manager(user)
             units.start(job, systemd, saved)
             stop_timeout.put_back(systemd, saved)
 
     def confirm(self, job: Job) -> None:
-        for user, saved in _saved(job).items():
+        for user, saved in units.saved(job).items():
             units.see_them_stay_up(job, units.manager(user), saved)
 
 
-def _saved(job: Job) -> dict[str | None, list[str]]:
-    """The units that were stopped, by their owner. The system's are stored as a plain list."""
-    saved: dict[str | None, list[str]] = {}
-    for item in job.undo_data:
-        user, names = (None, item) if isinstance(item, list) else (item["user"], item["units"])
-        saved[user] = list(dict.fromkeys([*saved.get(user, ()), *names]))
-    return saved
+def take_down(job: Job, systemd: Manager, user: str | None, names: Sequence[str]) -> list[str]:
+    """Stop those that are up. Returns them, with all that stopped along with them."""
+    # A socket, timer or path would start its unit again. It comes first, so that undo starts it first.
+    named = list(dict.fromkeys([*_related(systemd, names, "TriggeredBy"), *_up(systemd, names)]))
+    affected: list[str] = []
+    more = named
+    while more:
+        affected += more
+        more = [unit for unit in _related(systemd, more, *DEPENDENTS) if unit not in affected]
+    if named:
+        up = _up(systemd, affected).items()
+        units.save(job, user, [unit for unit, found in up if found["ActiveState"] != "deactivating"])
+        _stop(job, systemd, named, affected)
+    return affected
 
 
 def _up(systemd: Manager, names: Sequence[str], *properties: str) -> dict[str, Properties]:

@@ -165,7 +165,7 @@ class TargetGroup(Action):
         for saved in job.undo_data:
             name = _name(saved["TargetGroupArn"])
             with _unless_deleted():
-                while waiting := _not_healthy(aws, saved, job.context):
+                while waiting := _not_healthy(aws, saved):
                     told = f"{waiting['State']}: {waiting.get('Description') or waiting.get('Reason', 'no reason')}"
                     if waiting["State"] != "initial" and clock.now() > began + UNHEALTHY_SECONDS:
                         raise Failed(f"this host is not healthy in {name} ({told})")
@@ -181,13 +181,11 @@ def _unless_deleted() -> Iterator[None]:
             raise
 
 
-def _not_healthy(aws: Client, saved: dict[str, Any], context: Context) -> dict[str, str] | None:
+def _not_healthy(aws: Client, saved: dict[str, Any]) -> dict[str, str] | None:
     """The health of the first of these targets that the load balancer would not send requests to yet."""
     for entry in aws.call("describe_target_health", **saved)["TargetHealthDescriptions"]:
         health = entry["TargetHealth"]
         unchecked = health["State"] == "unavailable" or health.get("Reason") == "Target.NotInUse"
-        # Our own /healthz answers 503 until this undo has ended.
-        asks_us = entry.get("HealthCheckPort") == str(context.listen_port)
-        if health["State"] != "healthy" and not unchecked and not asks_us:
+        if health["State"] != "healthy" and not unchecked:
             return dict(health)
     return None

@@ -6,6 +6,7 @@ import os
 import signal
 import time
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ..errors import Failed
 from ..system import clock
@@ -34,10 +35,35 @@ def manager(user: str | None) -> Manager:
         return Manager()
     folder = f"/run/user/{account.pw_uid}"
     if not os.path.isdir(f"{folder}/systemd"):
-        advice = f"run `loginctl enable-linger {user}`, or remove user if the unit is the system's"
+        advice = f"run `loginctl enable-linger {user}`"
         raise Failed(f"{user} has no systemd of their own running; {advice}", "no_user_manager")
     options = setting.popen_options({"XDG_RUNTIME_DIR": folder, "DBUS_SESSION_BUS_ADDRESS": f"unix:path={folder}/bus"})
     return Manager(options)
+
+
+class Found(NamedTuple):
+    user: str | None
+    systemd: Manager
+    units: list[str]
+    unknown: list[str]
+
+
+def find(user: str | None, names: Sequence[str]) -> Found:
+    """Among the user's units. If the user has none of them, and the system has all, it is those that were meant."""
+
+    def among(owner: str | None) -> Found:
+        systemd = manager(owner)
+        return Found(owner, systemd, *systemd.resolve(names))
+
+    try:
+        found = among(user)
+    except Failed:
+        if not user or (system := among(None)).unknown:
+            raise
+        return system
+    if user and len(found.unknown) == len(names) and not (system := among(None)).unknown:
+        return system
+    return found
 
 
 def no_such(names: Sequence[str], user: str | None) -> str:
@@ -61,6 +87,20 @@ def how_it_ended(found: Properties) -> str:
 def ended_as_asked(found: Properties, number: int) -> bool:
     """Java and shells tidy up on a signal, and exit with 128 plus its number. systemd calls that a failure."""
     return found.get("Result") == "exit-code" and found.get("ExecMainStatus") == str(128 + number)
+
+
+def save(job: Job, user: str | None, units: list[str]) -> None:
+    """Note units that the undo must start. The system's are stored as a plain list."""
+    job.save_for_undo({"user": user, "units": units} if user else units)
+
+
+def saved(job: Job) -> dict[str | None, list[str]]:
+    """Those units, by their owner."""
+    found: dict[str | None, list[str]] = {}
+    for item in job.undo_data:
+        user, names = (None, item) if isinstance(item, list) else (item["user"], item["units"])
+        found[user] = list(dict.fromkeys([*found.get(user, ()), *names]))
+    return found
 
 
 def start(job: Job, systemd: Manager, units: Sequence[str]) -> None:

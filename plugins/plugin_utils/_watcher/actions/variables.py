@@ -35,6 +35,8 @@ def fill(text: str, values: Mapping[str, str], escape: Callable[[str], str] = st
 
     def value(found: re.Match[str]) -> str:
         name = found[1] or found[2]
+        if name not in values and found[2]:  # Without braces it may be plain text.
+            return found[0]
         if name not in values:
             raise HookCannotWork(unknown("variable", name, values))
         if not values[name] and name != "SPOT_DRILL":

@@ -9,25 +9,14 @@ from contextlib import suppress
 from typing import Any
 
 from ..context import Context
-from ..system import clock
+from ..system import clock, tcp
 from ..values import Fields, duration, path, port
 from .base import Action, Allowance, Finding
 from .job import Job
 from .spawn import Setting
 
-# ESTABLISHED, SYN_RECV, and FIN_WAIT1, in which the end of a reply is still on its way.
-BUSY = ("01", "03", "04")
-LISTENING = ("0A",)
 # A program that polls metadata itself may answer a notice just before we see it.
 HEAD_START = 0.5
-
-
-def _has_socket(number: int, states: tuple[str, ...]) -> bool:
-    for table in ("/proc/net/tcp", "/proc/net/tcp6"):
-        with suppress(FileNotFoundError), open(table, encoding="ascii") as rows:
-            if any(row[1].endswith(f":{number:04X}") and row[3] in states for row in map(str.split, rows)):
-                return True
-    return False
 
 
 def _changed_at(file: str) -> float | None:
@@ -45,14 +34,18 @@ class WaitFor(Action):
         self.seconds = fields.need(key, duration) if key == "seconds" else 0.0
 
     def probe(self, context: Context, allowance: Allowance) -> Iterator[Finding]:
-        if self.port and not _has_socket(self.port, LISTENING):
+        if os.path.exists(self.file):
+            advice = f"{self.file} exists already, and counts only if it is written again during the drain"
+            yield Finding("file_exists", advice, "warning")
+        if self.port and not tcp.Port(self.port).has_socket(tcp.LISTENING):
             yield Finding("no_listener", f"nothing listens on port {self.port} now, so it would not wait", "warning")
 
     def run(self, job: Job) -> None:
         if self.file:
             self._await_file(job)
         elif self.port:
-            job.wait_until(lambda: not _has_socket(self.port, BUSY), f"the connections to port {self.port} to close")
+            watched = tcp.Port(self.port)
+            job.wait_until(lambda: not watched.has_socket(tcp.BUSY), f"the connections to port {self.port} to close")
         else:
             job.wait(self.seconds)
 

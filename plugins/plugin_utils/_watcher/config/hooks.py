@@ -60,6 +60,7 @@ class Hook(NamedTuple):
 
     def reverse(self, job: Job) -> None:
         self._prepare(job)
+        job.own_undo = bool(self.undo)
         try:
             if job.undo_data:
                 job.patiently(partial(self.action.undo, job))

@@ -45,8 +45,8 @@ class Config(NamedTuple):
 
     @property
     def units(self) -> list[str]:
-        """The system's units, and patterns of them, that must outlast the drain at shutdown."""
-        named = (unit for hook in self.hooks if not hook.action.user for unit in hook.action.units)
+        """The units, and patterns of them, that must outlast the drain at shutdown."""
+        named = (unit for hook in self.hooks for unit in hook.action.units)
         return sorted({*self.drained_units, *named})
 
     @property

@@ -11,6 +11,7 @@ from ..config.hooks import Hook, in_order
 MIN_WINDOW = 10.0
 MIN_RESERVE = 1.0  # A hook with no time at all would not get its turn.
 FAIR_RESERVE = 15.0
+SQUEEZED_RESERVE = 5.0
 FAIR_PART = 1 / 3  # of the window, for the unset reserves along one chain
 
 
@@ -56,8 +57,8 @@ def _known_reserve(hook: Hook) -> float:
 
 
 def _reserves(order: Order, seconds: float) -> dict[str, float]:
-    """Unset reserves share a third of the window, and never take what a known reserve needs."""
-    known = order.through(_known_reserve)
+    """Unset reserves share a third of the window, and never take what a set reserve needs."""
+    known, set_by_user = order.through(_known_reserve), order.through(lambda hook: hook.reserve or 0)
     unset = order.through(lambda hook: not _known_reserve(hook))
     # The first hook of a chain takes nothing from any other.
     taking = order.through(lambda hook: not _known_reserve(hook) and bool(order.waits_for[hook.name]))
@@ -65,6 +66,8 @@ def _reserves(order: Order, seconds: float) -> dict[str, float]:
     def fair(hook: Hook) -> float:
         share = seconds * FAIR_PART / max(taking[hook.name], 1)
         left_over = (seconds - known[hook.name]) / unset[hook.name]
+        if left_over < SQUEEZED_RESERVE:  # A wait that leaves too little for the work shrinks along with it.
+            left_over = (seconds - set_by_user[hook.name]) / unset[hook.name]
         usable = hook.timeout + GRACE if hook.timeout else FAIR_RESERVE
         return max(min(FAIR_RESERVE, share, left_over, usable), MIN_RESERVE)
 

@@ -155,9 +155,13 @@ class State:
 
     @property
     def out_of_service(self) -> bool:
-        """From the start of a drain or a drill until an undo has worked."""
+        """From the start of a drain or a drill until an undo has worked.
+
+        A load balancer may be asking us, so the undo's last step, of waiting for that, does not count.
+        """
         for run in reversed(self.runs):
-            if run.kind is RunKind.UNDO and not run.unfinished and run.result == "ok":
+            only_aws_is_left = all(each.hook.action.needs_aws for each in run.unfinished.values())
+            if run.kind is RunKind.UNDO and only_aws_is_left and run.result == "ok":
                 return False
             if run.kind in (RunKind.DRAIN, RunKind.DRILL):
                 return True

@@ -82,7 +82,11 @@ class Engine:
         self.commands.answer(snapshot, self.busy, writing)
         dues += [worker.tend() for worker in self.workers] + [disk_due] * writing
         closely = (
-            snapshot.refreshing or (snapshot.going_down and self.busy) or self._lingering or self.restorer.retrying
+            snapshot.refreshing
+            or (snapshot.going_down and self.busy)
+            or self._lingering
+            or self.restorer.retrying
+            or self.publisher.held_up
         )
         dues.append(snapshot.now + (SHORT_WAIT if closely or self.store.found else LONGEST_WAIT))
         return min(*dues, machine.next_decision_at(self.state, snapshot, self.config))
@@ -162,5 +166,4 @@ class Engine:
             lifecycle_hook=self.config.lifecycle_hook,
             notice_file=notice_file(self.config, subject.kind),
             began_at=run.anchor.origin,
-            listen_port=self.config.listen[1] if self.config.listen else None,
         )

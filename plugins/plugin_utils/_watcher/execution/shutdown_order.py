@@ -1,8 +1,8 @@
 """At shutdown, systemd keeps the drained units, and all that they rely on, running until the drain has ended.
 
-The role orders the units that the plan names. Patterns and users' units can be ordered only on the host, so the
-watcher does that as it starts. A hook that runs `systemctl stop` on a unit that is held would wait for itself, so that
-stop is asked for again, out of order.
+The role orders the units that the plan names. Patterns, the parts of targets and users' units are known only on the
+host, so the watcher orders those as it starts. A hook that runs `systemctl stop` on a unit that is held would wait for
+itself, so that stop is asked for again, out of order.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from ..config.settings import Config
 from ..context import Context
 from ..core.state import State
 from ..system.procfs import Process, own_arguments
-from ..system.systemctl import OURS, RUNTIME, Manager, is_pattern
+from ..system.systemctl import OURS, RUNTIME, Manager, is_pattern, unit_names
 from .background import Background
 
 ELSEWHERE = ("--user", "-H", "--host", "-M", "--machine")
@@ -26,6 +26,8 @@ DROP_IN = "spot-watcher-order.conf"
 def hold_at_shutdown(config: Config, job: Job) -> None:
     systemd = Manager()
     wanted = {unit for pattern in filter(is_pattern, config.units) for unit in systemd.installed(pattern)}
+    targets = systemd.show([unit for unit in config.units if unit.endswith(".target")], "ConsistsOf").values()
+    wanted.update(unit for found in targets for unit in unit_names(found.get("ConsistsOf", "")) if unit not in OURS)
     for user in {hook.action.user for hook in config.hooks if hook.action.user}:
         if account := Setting(user, {}, None).account():
             wanted.add(f"user@{account.pw_uid}.service")

@@ -74,8 +74,10 @@ class Store:
 
     @property
     def found_another(self) -> bool:
-        """Whether what was found is a journal other than ours."""
-        return bool(self.found and self.found[1].records and not _is_same_journal(self._head, self.found[1]))
+        """Whether what was found is a journal other than ours. One on a newly mounted volume always is."""
+        if not self.found or not self.found[1].records:
+            return False
+        return self._device is not None or not _is_same_journal(self._head, self.found[1])
 
     def take_up_found(self) -> None:
         """Join that journal with ours."""
@@ -83,6 +85,7 @@ class Store:
         log(f"taking up the progress in {self.config.state_dir}, which could not be read at first")
         records = [*_as_history(found, self.state), *self._records] if self.state.runs else found.records
         self._replay(Copy(found.lineage, max(found.generation, self._head.generation), records))
+        self._device = None
 
     def rewrite(self, others_append: bool = False) -> None:
         """Make both copies whole. While `others_append` to the one in run_dir, that one stays as it is."""
@@ -138,6 +141,8 @@ def _as_history(found: Copy, ours: State) -> list[Record]:
     """The records of `found`, made to come before our runs: with lower ids, and with nothing left to run."""
     earlier = State()
     earlier.replay(cast("list[Record]", found.records))
+    if {run.wall for run in earlier.runs} & {run.wall for run in ours.runs}:
+        return []  # It is an older copy of ours, on a volume that was mounted again.
     why = "another drain began before its progress could be read"
     cancels = [{"type": "cancel", "run": run.id, "why": why} for run in earlier.runs if run.unfinished]
     shift = earlier.next_id - min(ours.runs[0].id, 0)

@@ -65,6 +65,12 @@ class Worker:
         """When the oldest call with no answer was made; infinity if there is none."""
         return next((call.made_at for call in self._calls.values() if lane in (None, call.lane)), math.inf)
 
+    def is_ready(self) -> bool:
+        """Whether a call made now would reach a process, and so outlive the watcher. This starts one if it can."""
+        if not self.sock and (clock.now() >= self._due or not self._deaths):
+            self._start()
+        return bool(self.sock)
+
     def tend(self) -> float:
         """Start the process or let it go, if that is due. Returns when to look again."""
         if bool(self._calls) != bool(self.sock) and clock.now() >= self._due:
@@ -83,6 +89,7 @@ class Worker:
         except OSError:  # The host is short of something, which may pass.
             return self._close(RESTART_SECONDS)
         self.sock.setblocking(False)
+        self._due = clock.now() + IDLE_SECONDS
         self.unsent = b"".join(call.request for call in self._calls.values())
         return self.send()
 

@@ -39,6 +39,16 @@ def write_notice_file(path: str, notice: Headline | None) -> None:
             os.remove(path)
 
 
+def _next_stage(run: Run) -> str:
+    if run.kind is RunKind.UNDO:
+        return "" if run.unfinished or run.notified else "undone"
+    if not run.notified:
+        return "started"
+    if run.deadline < run.notified_deadline - JITTER:
+        return "updated"
+    return "" if run.unfinished or run.notified == "finished" else "finished"
+
+
 class Publisher:
     def __init__(self, config: Config, store: Store, context: Callable[[Run], Context]) -> None:
         self.config = config
@@ -48,6 +58,8 @@ class Publisher:
         self.last_report: Report | None = None
         self.written: dict[str, Headline | None] = {}
         self.unwritten = 0  # changes to the notice files that the disk has yet to make
+        self.held_up = False
+        self._announced: Run | None = None
         self._sent_at = 0.0
 
     @property
@@ -68,24 +80,28 @@ class Publisher:
                 self.unwritten += 1
                 self.store.disk.call(write_notice_file, path, notice, then=self._was_written)
         for run in state.runs:
-            if run.kind is not RunKind.UNDO and not run.notified:
+            if run.kind is not RunKind.UNDO and not run.notified and run is not self._announced:
+                self._announced = run
                 window = run.end - run.elapsed(snapshot)
                 log(f"{self._text(run, 'started', snapshot)}; the window is {window:.0f} s", WARNING)
 
     def publish(self, snapshot: Snapshot) -> None:
+        """A stage counts as told once a worker has it. With no room for one it waits, so that a crash loses nothing."""
+        workers = [self.store.disk, self.sender] if self.config.notify else [self.store.disk]
+        self.held_up = False
         for index, run in enumerate(self.state.runs):
-            if run.kind is RunKind.UNDO:
-                if not run.unfinished and not run.notified:
+            while stage := _next_stage(run):
+                if not all(worker.is_ready() for worker in workers):
+                    self.held_up = True
+                    return
+                if stage == "undone":
                     self._undone(run, snapshot, before=self.state.runs[:index])
-                continue
-            seconds_left = {"seconds_left": round(run.deadline - run.elapsed(snapshot))}
-            if not run.notified:
-                self._send(run, "started", snapshot, seconds_left)
-            elif run.deadline < run.notified_deadline - JITTER:
-                log(self._text(run, "updated", snapshot), WARNING)
-                self._send(run, "updated", snapshot, seconds_left)
-            if not run.unfinished and run.notified != "finished":
-                self._finished(run, snapshot)
+                elif stage == "finished":
+                    self._finished(run, snapshot)
+                else:
+                    if stage == "updated":
+                        log(self._text(run, stage, snapshot), WARNING)
+                    self._send(run, stage, snapshot, {"seconds_left": round(run.deadline - run.elapsed(snapshot))})
 
     def _finished(self, run: Run, snapshot: Snapshot) -> None:
         self.last_report = report = reports.build(run, self.context(run).instance_id)

@@ -36,7 +36,7 @@ class Process(NamedTuple):
     def _others(self, field: int) -> list[int]:
         if Process.of(self.pid).born not in (self.born, -1):
             return []
-        stats = ((int(name), _stat(int(name))) for name in os.listdir("/proc") if name.isdigit())
+        stats = ((pid, _stat(pid)) for pid in pids())
         return [pid for pid, fields in stats if fields and int(fields[field]) == self.pid and fields[0] != b"Z"]
 
     def disposition(self, number: int) -> str:
@@ -70,6 +70,10 @@ class Process(NamedTuple):
         for group in groups - {self.pid}:
             with suppress(OSError):
                 os.killpg(group, number)
+
+
+def pids() -> list[int]:
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
 
 
 def set_oom_score(score: int) -> int:

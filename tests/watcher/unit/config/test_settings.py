@@ -128,7 +128,7 @@ def test_the_stop_timeout_covers_the_longest_drain():
         ({"command": "['tar', 'cf', 'x']"}, "a list that a template turned into text"),
         ({"shell": "#!\necho"}, "names no program"),
         ({"http": "http://a/${SPOT_INSTANCE}"}, "unknown variable 'SPOT_INSTANCE'; did you mean 'SPOT_INSTANCE_ID'?"),
-        ({"http": {"url": "http://a", "headers": {"A": "$SPOT_X"}}}, "headers: unknown variable"),
+        ({"http": {"url": "http://a", "headers": {"A": "${SPOT_X}"}}}, "headers: unknown variable"),
         ({"http": {"url": "http://a", "body": {"a": ["${SPOT_X}"]}}}, "body: unknown variable"),
         ({"command": "x", "drill": "skipp"}, "did you mean 'skip'?"),
         ({"signal": {"unit": "a", "pid_file": "/p"}}, "exactly one of unit, pid_file"),

@@ -47,6 +47,13 @@ def test_a_known_wait_is_reserved_outside_the_third():
     assert slots({}, {"wait_for": {"seconds": 50}}, {}) == {"a": (0, 48), "b": (48, 100), "c": (100, 115)}
 
 
+def test_a_wait_is_kept_whole_if_it_fits_and_never_starves_the_work_if_it_does_not():
+    assert slots({"wait_for": {"seconds": 100}}, {}, {})["a"] == (0, 102)
+    found = slots({"wait_for": {"seconds": 20}}, {}, {}, end=25)
+    assert all(limit - start > 3.4 for start, limit in found.values())
+    assert slots({}, {"wait_for": {"seconds": 120}})["a"][1] > 12
+
+
 def test_reserves_that_do_not_fit_shrink_in_proportion_and_only_in_their_chain():
     found = slots({"reserve": 10}, {"reserve": 30}, {"after": []}, {"reserve": 2}, end=10)
     assert found == {"a": (0, 2.5), "b": (2.5, 10), "c": (0, 8), "d": (8, 10)}

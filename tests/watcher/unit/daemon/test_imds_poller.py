@@ -215,3 +215,10 @@ def test_the_simulator_refuses_as_imds_does(server, method, path, headers, statu
     with connection.getresponse() as reply:
         assert (reply.status, reply.will_close, "Date" in reply.headers) == (status, True, True)
     assert server.server_address[0] == "127.0.0.1"
+
+
+def test_a_token_that_died_while_no_new_one_could_be_had_is_dropped(server, imds):
+    imds.get("instance-id")
+    server.tokens, imds._renew_at = {"": float("inf")}, 0
+    server.fail("400", "token")
+    assert imds.get("instance-id").body == server.instance_id
