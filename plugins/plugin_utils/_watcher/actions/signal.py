@@ -117,7 +117,8 @@ class Signal(Action):
 
     def _await_exits(self, job: Job, receivers: list[Receiver]) -> list[str]:
         """Of these very processes, because Restart= may start others in their place. Returns what went wrong."""
-        problems, then, then_at = [], self.then, max(min(self.then_at, job.seconds_left / 2), 0.2)
+        problems: list[str] = []
+        then, then_at = self.then, max(min(self.then_at, job.seconds_left / 2), 0.2)
         while True:
             ended = [receiver for receiver in receivers if not receiver.process.alive()]
             problems += filter(None, (self._bad_ending(job, receiver) for receiver in ended))
