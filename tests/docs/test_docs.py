@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from plugins.plugin_utils._watcher import values
-from plugins.plugin_utils._watcher.actions.registry import ACTIONS
+from plugins.plugin_utils._watcher.actions.registry import ACTIONS, action_class
 from plugins.plugin_utils._watcher.cli import main
 from plugins.plugin_utils._watcher.config import hooks, settings
 from plugins.plugin_utils._watcher.core.machine import Phase
@@ -95,6 +95,13 @@ def test_commands_and_options():
         assert set(re.findall("`(.+?)`", rows[name][0])) == options
 
 
+def test_the_code_of_every_finding():
+    source = "".join(path.read_text() for path in (TOP / "plugins/plugin_utils/_watcher").rglob("*.py"))
+    listed = set(table("reference.md", "Codes"))
+    assert set(re.findall(r'Finding\(\s*"(\w+)"', source)) <= listed
+    assert all(f'"{code}"' in source for code in listed)
+
+
 def test_hook_keys_and_events():
     assert set(table("drain-plans.md", "Keys of a hook")) == set(hooks.KEYS) - set(ACTIONS)
     assert set(table("drain-plans.md", "Events")) == set(EVENTS)
@@ -104,7 +111,7 @@ def test_hook_keys_and_events():
 @pytest.mark.parametrize("action", ["systemd", "signal", "http", "wait_for", "target_group"])
 def test_action_keys(action):
     with pytest.raises(ConfigError) as error:
-        ACTIONS[action]({"?": 1}, None)
+        action_class(action)({"?": 1}, None)
     assert set(table("drain-plans.md", action)) == set(str(error.value).partition("choose from: ")[2].split(", "))
 
 

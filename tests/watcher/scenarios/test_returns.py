@@ -262,3 +262,9 @@ def test_heartbeats_last_as_long_as_the_drain():
     with World("a", takes=takes, scale_in_window="4h", lifecycle_hook="drain") as world:
         world.announce("scale_in", then=3 * 3600)
         assert [(entry.name, entry.end) for entry in world.beside_the_drain] == [("lifecycle hook", None)]
+
+
+def test_with_no_tuning_an_upload_finishes_behind_an_app_that_hangs():
+    with World("stop the app", "upload logs", takes={"stop the app": 1000, "upload logs": 8}) as world:
+        world.announce("terminate", then=120)
+        assert [entry.status for entry in world.history] == ["timed_out", "ok"]

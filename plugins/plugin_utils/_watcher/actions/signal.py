@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import os
 import signal
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..context import Context
 from ..errors import ConfigError, Failed, Skipped
 from ..system import clock
 from ..system.procfs import Process
-from ..system.systemctl import OURS, Manager, Properties, unit_name
-from ..values import MAX_TEXT, Fields, boolean, duration, line, path, unknown
+from ..system.systemctl import Properties, unit_name
+from ..values import Fields, boolean, duration, line, path, unknown
 from . import units
 from .base import Action, Allowance, Finding
 from .job import Job
+from .receivers import Receiver, in_pid_file, of_units
 from .spawn import Setting
 from .systemd import take_down
 
@@ -45,16 +45,6 @@ def _signal(value: Any) -> int:
 
 def _name(number: int) -> str:
     return NAMES.split()[number - 1] if number in NUMBERS.values() else str(number)
-
-
-class Receiver(NamedTuple):
-    process: Process
-    unit: str | None  # of which it is the main process
-    user: str | None = None  # whose unit that is
-    restarts: str = ""
-
-    def __str__(self) -> str:
-        return self.unit or f"process {self.process.pid}"
 
 
 class Signal(Action):
@@ -176,49 +166,12 @@ class Signal(Action):
             raise Failed(f"the process in {self.target} has exited, and nothing started it again; add an undo")
 
     def _find(self) -> list[Receiver]:
-        found = self._main_processes() if self.units else map(_with_unit, self._in_pid_file())
+        found = of_units(self.user, self.units) if self.units else in_pid_file(self.target)
         return [receiver for receiver in found if receiver.process.alive()]
-
-    def _main_processes(self) -> Iterator[Receiver]:
-        user, systemd, present, absent = units.find(self.user, self.units)
-        if absent:
-            raise Failed(f"{units.no_such(absent, user)}; install it or fix its name", "no_unit")
-        for unit, found in systemd.show(present, "ActiveState", "MainPID", "NRestarts").items():
-            pid = int(found.get("MainPID", 0))
-            if not pid and found["ActiveState"] == "active":
-                raise Failed(f"{unit} is active, but has no main process to signal; use pid_file", "no_main_process")
-            yield Receiver(Process.of(pid), unit, user, found.get("NRestarts", ""))
-
-    def _in_pid_file(self) -> Iterator[Process]:
-        try:
-            with open(self.target, encoding="utf-8-sig", errors="replace") as file:
-                owners = {os.lstat(self.target).st_uid, os.fstat(file.fileno()).st_uid} - {0}
-                words = file.read(MAX_TEXT).replace(",", " ").split()
-        except FileNotFoundError:
-            return
-        # PostgreSQL's goes on with a folder, and then with numbers that are no process ids.
-        pids = list(dict.fromkeys(map(int, itertools.takewhile(str.isdecimal, words))))
-        if min(pids, default=0) <= 1:
-            raise Failed(f"{self.target} holds no process id", "bad_pid_file")
-        for pid in pids:
-            with suppress(FileNotFoundError):
-                # Whoever can write the file must not be able to aim root's signal at somebody else.
-                if owners - {os.stat(f"/proc/{pid}").st_uid}:
-                    raise Failed(f"{self.target} names a process that is not its owner's", "bad_pid_file")
-                yield Process.of(pid)
 
 
 def _signalled(job: Job) -> list[Any]:
     return [item for item in job.undo_data if isinstance(item, dict) and "process" in item]
-
-
-def _with_unit(process: Process) -> Receiver:
-    if (unit := process.system_service()) and unit not in OURS:
-        with suppress(Failed, LookupError):
-            found = Manager(timeout=2).show([unit], "MainPID", "NRestarts")[unit]
-            if found["MainPID"] == str(process.pid):
-                return Receiver(process, unit, None, found["NRestarts"])
-    return Receiver(process, None)
 
 
 def _once_systemd_knows(job: Job, ended: Receiver) -> Properties:

@@ -8,6 +8,7 @@ itself, so that stop is asked for again, out of order.
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from functools import partial
 
 from ..actions.job import Job
@@ -15,6 +16,7 @@ from ..actions.spawn import Setting
 from ..config.settings import Config
 from ..context import Context
 from ..core.state import State
+from ..errors import Failed
 from ..system.procfs import Process, own_arguments
 from ..system.systemctl import OURS, RUNTIME, Manager, is_pattern, unit_names
 from .background import Background
@@ -29,8 +31,9 @@ def hold_at_shutdown(config: Config, job: Job) -> None:
     targets = systemd.show([unit for unit in config.units if unit.endswith(".target")], "ConsistsOf").values()
     wanted.update(unit for found in targets for unit in unit_names(found.get("ConsistsOf", "")) if unit not in OURS)
     for user in {hook.action.user for hook in config.hooks if hook.action.user}:
-        if account := Setting(user, {}, None).account():
-            wanted.add(f"user@{account.pw_uid}.service")
+        with suppress(Failed):  # `check` reports a user who is missing.
+            if account := Setting(user, {}, None).account():
+                wanted.add(f"user@{account.pw_uid}.service")
     held = {name.removesuffix(".d") for name in os.listdir(RUNTIME) if os.path.exists(f"{RUNTIME}/{name}/{DROP_IN}")}
     for unit in held - wanted:
         systemd.remove_drop_in(unit, DROP_IN)
