@@ -52,11 +52,14 @@ def without_annotations(source: bytes, path: str) -> bytes:
 
     tree = ast.parse(source)
     tree.body = [node for node in tree.body if getattr(node, "module", "") != "__future__"]
-    for node in ast.walk(tree):
-        if isinstance(node, ast.arg):
-            node.annotation = None
-        elif isinstance(node, ast.FunctionDef):
+    statements = list(tree.body)
+    for node in statements:  # It grows as we go. Expressions hold no annotation, and walking them would be slow.
+        statements += [each for part in ("body", "orelse", "finalbody", "handlers") for each in getattr(node, part, ())]
+        if isinstance(node, ast.FunctionDef):
             node.returns = None
+            for argument in ast.walk(node.args):
+                if isinstance(argument, ast.arg):
+                    argument.annotation = None
         elif isinstance(node, ast.AnnAssign):  # A NamedTuple needs one for each field.
             node.annotation = ast.copy_location(ast.Name("object", ast.Load()), node.annotation)
     return marshal.dumps(compile(tree, path, "exec", dont_inherit=True, optimize=2))
