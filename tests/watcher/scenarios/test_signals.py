@@ -343,3 +343,12 @@ def test_a_forced_undo_stands_while_the_signal_is_still_listed():
         world.start()
         world.run(2000)
         assert (world.ran, world.imds.items[LIFECYCLE]) == (["a", "undo a"], "Terminated")
+
+
+def test_an_old_notice_that_is_still_listed_does_not_take_a_new_warnings_time():
+    with World("a", takes={"a": 30}) as world:
+        world.announce("terminate", then=2)
+        world.announce("terminate", then=300)
+        world.trigger("terminate")
+        world.run(40)
+        assert [(entry.name, entry.status) for entry in world.history] == [("a", "ok")] * 2

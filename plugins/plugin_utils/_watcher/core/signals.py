@@ -178,6 +178,8 @@ class Signals:
         """Whether a departure that the drain knows of now comes with other hooks, a better source or another time."""
         if handled and not (signal.is_exact and signal.deadline > self.snapshot.now):
             return False
+        if signal.is_interruption and drain.interruption and signal.deadline + JITTER < drain.origin(self.snapshot):
+            return False  # Metadata still lists an earlier one, which came to nothing.
         if signal.event not in drain.signals:
             return True
         known = drain.signals[drain.interruption if drain.interruption and signal.is_interruption else signal.event]
