@@ -16,6 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from plugins.plugin_utils._watcher.core import machine
 from plugins.plugin_utils._watcher.core.run import RunKind
+from plugins.plugin_utils._watcher.daemon import engine
 from plugins.plugin_utils._watcher.outputs import reports
 from tests.support.world import LIFECYCLE, MAINTENANCE, NOTICE, REBALANCE, World
 
@@ -29,7 +30,8 @@ PLAN = [
 RESERVES = sum(hook["reserve"] for hook in PLAN)
 NOTICED_IN = 21  # seconds: the slowest poll, and a wait for the end of a window
 SECONDS = st.sampled_from([0, 0.3, 1, 3, 12, 12, 30, 30, 60, 100, 114, 121, 121, 300, 590, 730, 3000, 9000])
-
+# Idle steps are most of a run's cost. With fewer of them, the engine must also ask for each step that it needs.
+IDLE_STEPS = [*[3600] * 7, engine.LONGEST_WAIT]
 
 TOTALS, TRANSITIONS_TAKEN = Counter(), Counter()
 
@@ -47,12 +49,15 @@ class Announcement:
 
 
 class Promise(RuleBasedStateMachine):
-    @initialize(takes=st.tuples(*[st.sampled_from([0.01, 1, 8, 40, 100_000])] * len(PLAN)))
-    def install(self, takes):
+    @initialize(
+        takes=st.tuples(*[st.sampled_from([0.01, 1, 8, 40, 100_000])] * len(PLAN)), idle=st.sampled_from(IDLE_STEPS)
+    )
+    def install(self, takes, idle):
         self.world = world = World(*PLAN, takes={hook["name"]: each for hook, each in zip(PLAN, takes)})
         self.announced, self.runs = [], []
         self.came_back_at = self.sighted_at = self.blind_at = world.wall
         self.checked = 0  # entries of the history
+        world.enter_context(mock.patch.object(engine, "LONGEST_WAIT", idle))
         world.enter_context(mock.patch.object(reports, "KEPT", 10_000))
         world.enter_context(mock.patch.object(machine, "decide", self.watched(machine.decide)))
 
