@@ -5,6 +5,7 @@ the reports. It shares no rule with the core. Its times are on AWS's clock.
 """
 
 import math
+import sys
 from collections import Counter
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -319,8 +320,9 @@ class Promise(RuleBasedStateMachine):
         if hasattr(self, "world"):
             with self.world as world:
                 TOTALS.update(engine_steps=world.steps, hours=(world.wall - 1_800_000_000) / 3600)
-                self.check_a_quiet_host_returns()
-                self.check_messages_and_reports()
+                if not isinstance(sys.exception(), AssertionError):  # A second failure would hide the first.
+                    self.check_a_quiet_host_returns()
+                    self.check_messages_and_reports()
 
     def check_a_quiet_host_returns(self):
         world = self.world
