@@ -271,8 +271,8 @@ class Promise(RuleBasedStateMachine):
             elif by_hand and each.at <= world.wall + 2:
                 each.dismissed = True
                 each.drains = each.drains and int(each.listed and self.has_seen_for(NOTICED_IN, since=each.at))
-            elif each.event == "maintenance" and each.listed and world.imds.blind:
-                each.drains = 0  # It was unknown, and a crash may have hidden the wake that ended it.
+            elif each.listed and world.imds.blind:
+                each.drains = 0  # The host returns while this is unknown, so it may drain again when this shows.
             elif each.event in INTERRUPTIONS and world.wall < each.at + 122:
                 each.drains = 0  # The host was away before its time, and the warning may yet be delivered.
 
