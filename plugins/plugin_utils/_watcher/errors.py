@@ -40,6 +40,10 @@ class Cancelled(Exception):
     """The work is no longer wanted."""
 
 
+def code_of(error: Failed | OSError) -> str:
+    return error.code if isinstance(error, Failed) else "os_error"
+
+
 def is_shortage(error: object) -> bool:
     """Whether the host is out of process ids, descriptors or memory, which may pass."""
     return isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno in SHORTAGES)

@@ -19,6 +19,7 @@ from ..daemon.control_socket import Json
 from ..errors import Failed
 from ..events import EVENTS
 from ..system.aws import Client, Group
+from ..system.files import nearest_existing
 from ..system.systemctl import SERVICE_RUN_DIR, Manager
 from .probes import AWS_SECONDS, LOCAL_SECONDS, Probe, findings_of, run_all
 
@@ -103,9 +104,7 @@ class Check:
             yield Finding("not_spot", "this is not a Spot Instance, so it gets no interruption notices", "warning")
 
     def _state_dir(self) -> Iterator[Finding]:
-        folder = self.config.state_dir
-        while not os.path.exists(folder):
-            folder = os.path.dirname(folder)
+        folder = nearest_existing(self.config.state_dir)
         room = os.statvfs(folder)
         if not os.access(folder, os.W_OK) or (room.f_blocks and not room.f_bfree):
             yield Finding(

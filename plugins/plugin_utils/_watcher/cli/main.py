@@ -18,7 +18,7 @@ from ..config import settings
 from ..config.settings import Config
 from ..daemon import control_socket
 from ..daemon.control_socket import Json
-from ..errors import FAILED, INTERRUPTED, MISUSED, STOPPED, ConfigError, Failed, NoConfig
+from ..errors import FAILED, INTERRUPTED, MISUSED, STOPPED, ConfigError, Failed, NoConfig, code_of
 from ..events import event_name
 from ..system.systemctl import Manager
 
@@ -101,7 +101,7 @@ def main() -> int:
     except ConfigError as error:
         return fail(error, "no_config" if isinstance(error, NoConfig) else "bad_config", MISUSED)
     except (Failed, OSError) as error:
-        return fail(error, error.code if isinstance(error, Failed) else "os_error", FAILED)
+        return fail(error, code_of(error), FAILED)
     except KeyboardInterrupt:
         undone = "; the watcher undoes the drill" if options.command == "drill" else ""
         return fail(f"interrupted{undone}", "interrupted", INTERRUPTED)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..actions.base import Finding
 from ..actions.job import Job
 from ..context import Context
-from ..errors import Failed
+from ..errors import Failed, code_of
 from ..execution import forking
 from ..execution.background import RETRY_SECONDS, Background
 
@@ -28,7 +28,7 @@ def findings_of(look: Callable[[], Iterable[Finding]]) -> Iterable[Finding]:
     try:
         yield from look()
     except (Failed, OSError) as error:
-        yield Finding(error.code if isinstance(error, Failed) else "os_error", str(error))
+        yield Finding(code_of(error), str(error))
 
 
 def run_all(probes: Sequence[Probe]) -> list[list[Finding]]:
@@ -51,9 +51,9 @@ def run_all(probes: Sequence[Probe]) -> list[list[Finding]]:
         while waiting and len(background.supervisors) < AT_ONCE:
             index, probe = waiting.pop(0)
             background.start("probe", Context(), probe.seconds, partial(_work, probe), partial(note, index))
-        for supervisor in select.select(
-            list(background.supervisors), [], [], RETRY_SECONDS * bool(background.supervisors)
-        )[0]:
+        running = list(background.supervisors)
+        readable = select.select(running, [], [], RETRY_SECONDS)[0] if running else []
+        for supervisor in readable:
             background.collect(supervisor)
         background.end_overdue()
         forking.reap()

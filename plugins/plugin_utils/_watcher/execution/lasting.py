@@ -23,9 +23,7 @@ def take_turn(folder: str) -> None:
 def _device(folder: str) -> int:
     with suppress(OSError):
         files.make_folder(folder, 0o755)
-    while not os.path.exists(folder):
-        folder = os.path.dirname(folder)
-    return os.stat(folder).st_dev
+    return os.stat(files.nearest_existing(folder)).st_dev
 
 
 def look(folder: str, known_device: int | None) -> tuple[int, Copy] | None:

@@ -25,6 +25,13 @@ def make_folder(path: str, mode: int) -> None:
     require_trusted(path, os.stat(path))
 
 
+def nearest_existing(folder: str) -> str:
+    """The folder itself, or the one in which it would be made."""
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    return folder
+
+
 def read(path: str, limit: int = -1, trusted: bool = True) -> bytes:
     with open(path, "rb") as file:
         if trusted:
