@@ -22,9 +22,7 @@ from ..events import EVENTS
 from ..system import files
 from ..system.aws import AwsError, Client, Group
 from ..system.systemctl import Manager
-from .probes import AWS_SECONDS, LOCAL_SECONDS, Probe, findings_of, run_all
-
-GROUP_NAME = "group_name"  # Not a fault: this is how a probe hands back the name.
+from .probes import AWS_SECONDS, LOCAL_SECONDS, Probe, Question, findings_of, run_all
 
 
 class Check:
@@ -32,7 +30,6 @@ class Check:
         self.config = config
         self.context = Context(imds_endpoint=config.imds_endpoint, lifecycle_hook=config.lifecycle_hook)
         self.findings: list[Json] = []
-        self.group: str | None = None
         self.plans: dict[str, list[Json]] = {}
         self.sure: dict[str, dict[str, float]] = {}
         self._most: dict[str, float] = {}  # the seconds of work that each hook can have, on its tightest event
@@ -44,18 +41,19 @@ class Check:
         for event in filter(config.listed.__contains__, EVENTS):
             self._plan(event)
         of_host = [Probe(self._state_dir), Probe(self._units)]
-        of_host += [Probe(look, AWS_SECONDS) for look in (self._lifecycle_hook, self._buses, self._group)]
+        of_host += [Probe(look, AWS_SECONDS) for look in (self._lifecycle_hook, self._buses)]
         of_hooks = [
             Probe(partial(self._hook, hook), AWS_SECONDS if hook.action.needs_aws else LOCAL_SECONDS)
             for hook in config.hooks
         ]
-        names = [None] * len(of_host) + [hook.name for hook in config.hooks]
-        for name, findings in zip(names, run_all(of_host + of_hooks)):
-            self._add(name, *findings)
+        outcomes = run_all([Question(self._group, AWS_SECONDS), *of_host, *of_hooks])
+        names = [None] * (1 + len(of_host)) + [hook.name for hook in config.hooks]
+        for name, outcome in zip(names, outcomes):
+            self._add(name, *outcome.findings)
         return {
             "ok": not any(finding["level"] == "error" for finding in self.findings),
             "instance_id": self.context.instance_id,
-            "group": self.group,
+            "group": outcomes[0].answer,
             "window": self._window("terminate"),
             "windows": {event: self._window(event) for event in self.plans},
             "plans": self.plans,
@@ -69,9 +67,7 @@ class Check:
     def _add(self, hook: str | None, *findings: Finding) -> None:
         for finding in findings:
             record = {"level": finding.level, "code": finding.code, "hook": hook, "message": finding.message}
-            if finding.code == GROUP_NAME:
-                self.group = finding.message
-            elif record not in self.findings:
+            if record not in self.findings:
                 self.findings.append(record)
 
     def _watcher(self) -> Iterator[Finding]:
@@ -126,12 +122,13 @@ class Check:
         for unit in Manager().resolve(self.config.drained_units)[1]:
             yield Finding("no_unit", f"drained_units: there is no unit {unit}; install it or fix its name")
 
-    def _group(self) -> Iterator[Finding]:
+    def _group(self) -> str | None:
         if self.config.needs_aws:
             with suppress(Failed):  # The host need not have the permission.
                 group = Group(self.context)
                 if group.state():
-                    yield Finding(GROUP_NAME, group.name)
+                    return group.name
+        return None
 
     def _buses(self) -> Iterator[Finding]:
         """PutEvents to a bus that does not exist succeeds, and the event is dropped."""

@@ -24,13 +24,13 @@ def risks(config: Config) -> list[Finding]:
     with suppress(ImdsError):
         if read_lifecycle_state(Imds(config.imds_endpoint)) != "InService":
             return []
-    (found,) = run_all([Probe(partial(_look, Context(imds_endpoint=config.imds_endpoint)), SECONDS)])
+    (outcome,) = run_all([Probe(partial(_look, Context(imds_endpoint=config.imds_endpoint)), SECONDS)])
     unseen = (
         "if this host's Auto Scaling group uses ELB health checks, it may replace the host for a drill; cannot tell"
     )
     return [
         each if each.code == REPLACED else Finding("group_unseen", f"{unseen}: {each.message}", "warning")
-        for each in found
+        for each in outcome.findings
     ]
 
 
