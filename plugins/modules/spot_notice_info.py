@@ -164,6 +164,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._spot import notices
 from ..module_utils._spot.imds import Imds, ImdsError
+from ..module_utils._spot.times import format_time
 
 POLL_SECONDS = 1
 BUSY_SECONDS = 1.5  # How long a task that does not wait bears with an IMDS that says to try again.
@@ -185,7 +186,7 @@ ARGUMENTS = {
 
 
 def utc(seconds: float | None) -> str | None:
-    return None if seconds is None else notices.format_time(seconds)
+    return None if seconds is None else format_time(seconds)
 
 
 def look(imds: Imds, result: Result) -> None:

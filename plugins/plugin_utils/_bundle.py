@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 PLUGINS = Path(__file__).parent.parent
-SHARED = [f"module_utils/_spot/{name}.py" for name in ("imds", "layout", "notices", "packages")]
+SHARED = [f"module_utils/_spot/{name}.py" for name in ("imds", "layout", "notices", "packages", "times")]
 LAUNCHER = PLUGINS / "plugin_utils/_watcher/launcher.py"
 
 

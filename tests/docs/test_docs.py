@@ -11,6 +11,7 @@ from plugins.plugin_utils._watcher.cli import main
 from plugins.plugin_utils._watcher.config import hooks, settings
 from plugins.plugin_utils._watcher.core import planner
 from plugins.plugin_utils._watcher.core.machine import Phase
+from plugins.plugin_utils._watcher.daemon.health import Health
 from plugins.plugin_utils._watcher.errors import ConfigError
 from plugins.plugin_utils._watcher.events import EVENTS
 from tests.docs.manual import DOCS, PAGES, blocks, name, section, table
@@ -97,7 +98,8 @@ def test_files_and_metrics():
     with World("a") as world:
         world.announce("terminate", then=5)
         notice = json.loads((world.folder / "notice.json").read_text())
-        report, metrics = world.reports[-1], world.engine.status.metrics()
+        engine = world.engine
+        report, metrics = world.reports[-1], Health(engine.state, engine.poller, engine.tally).metrics()
     assert json.loads(blocks(DOCS / "reference/files.md", "json")[0]).keys() == notice.keys()
     assert set(table("reference/files.md", "Reports")) == report.keys() - notice.keys()
     assert set(table("reference/files.md", "Hooks in a report")) == {*report["hooks"][0], "reserve_needed"}

@@ -3,7 +3,7 @@
 import json
 
 from plugins.module_utils._spot.history import History
-from plugins.module_utils._spot.notices import format_time
+from plugins.module_utils._spot.times import format_time
 
 START = 1_800_000_000
 SPOT = "EC2 Spot Instance Interruption Warning"

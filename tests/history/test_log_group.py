@@ -6,7 +6,7 @@ from botocore.config import Config
 
 from plugins.module_utils._spot import aws, log_group
 from plugins.module_utils._spot.log_group import parse_log_group, parse_since, read_lines
-from plugins.module_utils._spot.notices import parse_time
+from plugins.module_utils._spot.times import parse_time
 from tests.modules.unit.conftest import Clock
 from tests.support.ec2_logs import GROUP, THROTTLE, Logs
 

@@ -3,7 +3,7 @@
 import time
 from xml.sax.saxutils import escape
 
-from plugins.module_utils._spot.notices import format_time
+from plugins.module_utils._spot.times import format_time
 from tests.support.ec2 import Ec2, Refusal, _numbered
 
 NO_SPOT = (

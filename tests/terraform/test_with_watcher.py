@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import botocore
 import pytest
 
-from plugins.module_utils._spot.notices import format_time
+from plugins.module_utils._spot.times import format_time
 from plugins.plugin_utils._watcher.system.aws import IAM_PREFIXES
 from terraform.modules.monitoring import unreported
 from tests.support.ecs_agent import ecs_agent

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypedDict
 
 from .history import History, Interruption
 from .log_events import Hook
-from .notices import format_time
+from .times import format_time
 
 MAX_HOSTS = 10  # named in one piece of advice
 MAX_ALIKE = 5  # pieces of advice with one code

@@ -10,7 +10,7 @@ from typing import Any
 
 from .history import OUTCOMES, History, Interruption
 from .history_advice import advice, hook_runs
-from .notices import format_time
+from .times import format_time
 
 HOUR, DAY = 3600, 86400
 STEPS = (60, 300, 900, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 7 * DAY, 28 * DAY)

@@ -8,16 +8,15 @@ import re
 import socket
 import struct
 import time
-from datetime import datetime, timezone
-from email.utils import parsedate_tz
 from http.client import HTTPException, HTTPResponse, IncompleteRead
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from .times import http_time
+
 ENDPOINTS = {"ipv4": "http://169.254.169.254", "ipv6": "http://[fd00:ec2::254]"}
 MAX_REPLY = 64 * 1024
-LATEST_TIME = 2**37
 TOKEN_SECONDS = 21600
 TOKEN_REQUEST = f"X-aws-ec2-metadata-token-ttl-seconds: {TOKEN_SECONDS}\r\nContent-Length: 0\r\n"
 TOKENLESS_SECONDS = 60  # between tries for a token, while reading without one works
@@ -39,16 +38,6 @@ class Unreachable(ImdsError):
 class Reply(NamedTuple):
     body: str
     date: float  # AWS's clock when it answered; ours if it did not say
-
-
-def http_time(text: str) -> float | None:
-    """Seconds since the epoch for a date such as `8 May 2020 16:00:00 GMT`, in any locale."""
-    try:
-        parts = parsedate_tz(text)
-        seconds = datetime(*parts[:6], tzinfo=timezone.utc).timestamp() - (parts[9] or 0) if parts else -1
-    except (ValueError, OverflowError, IndexError):
-        return None
-    return seconds if 0 <= seconds < LATEST_TIME else None
 
 
 def resolve_endpoint(endpoint: str | None = None) -> tuple[str, int]:

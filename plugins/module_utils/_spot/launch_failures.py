@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypedDict
 
-from .notices import format_time
 from .status_codes import DIVERSIFY, UNCAP
+from .times import format_time
 
 Activity = dict[str, Any]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .aws import THROTTLE_SECONDS, Api, Listing
-from .notices import parse_time
+from .times import parse_time
 
 UNITS = {
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-import time
-from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
-from .imds import LATEST_TIME, Imds, ImdsError, Reply, http_time
+from .imds import Imds, ImdsError, Reply
+from .times import format_time, http_time, parse_time
 
 INTERRUPTIONS = ("terminate", "stop", "hibernate")
 WARNING_SECONDS = 120
@@ -47,26 +46,6 @@ class Description(NamedTuple):
     instance_type: str | None = None
     availability_zone: str | None = None
     launched: str | None = None
-
-
-def parse_time(value: object) -> float | None:
-    """Read an RFC 3339 time. One with no zone is in UTC."""
-    pattern = r"(\d{4})-(\d\d)-(\d\d)[T ](\d\d):(\d\d):(\d\d)(\.\d+)?(?:Z|([+-]\d\d):?(\d\d))?"
-    found = re.fullmatch(pattern, value.strip().upper()) if isinstance(value, str) else None
-    if not found:
-        return None
-    year, month, day, hour, minute, second = map(int, found.groups()[:6])
-    fraction, hours, minutes = found[7] or "0", found[8] or "+0", found[9] or "0"
-    try:
-        zone = timezone(timedelta(hours=int(hours), minutes=int(hours[0] + minutes)))
-        seconds = datetime(year, month, day, hour, minute, second, tzinfo=zone).timestamp() + float(fraction)
-    except ValueError:
-        return None
-    return seconds if 0 <= seconds < LATEST_TIME else None  # The years 1 and 9999 are placeholders.
-
-
-def format_time(seconds: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def _json(reply: Reply) -> Any:

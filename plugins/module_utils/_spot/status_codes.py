@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .notices import format_time
+from .times import format_time
 
 PHASES = {
     "pending": "EC2 is working on the request",

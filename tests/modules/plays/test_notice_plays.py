@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from plugins.module_utils._spot.notices import parse_time
+from plugins.module_utils._spot.times import parse_time
 from plugins.modules.spot_notice_info import KEYS
 from plugins.plugin_utils._watcher.cli.simulator import INSTANCE_ID, Simulator
 from tests.support.ec2_plays import PYTHON39, notice, run_tasks

@@ -9,7 +9,8 @@ import time
 import pytest
 
 from plugins.module_utils._spot.imds import Imds
-from plugins.module_utils._spot.notices import format_time, read_interruption
+from plugins.module_utils._spot.notices import read_interruption
+from plugins.module_utils._spot.times import format_time
 from tests.support.host import until
 
 

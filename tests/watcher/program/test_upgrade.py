@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils._spot.notices import parse_time
+from plugins.module_utils._spot.times import parse_time
 from tests.support.host import released_program, until
 
 EVENTS = ["terminate", "scale_in", "maintenance"]

@@ -5,7 +5,8 @@ import socket
 
 import pytest
 
-from plugins.module_utils._spot.notices import IDENTITY_DOCUMENT, format_time
+from plugins.module_utils._spot.notices import IDENTITY_DOCUMENT
+from plugins.module_utils._spot.times import format_time
 from tests.support.host import until
 
 GROUP_TAG = "tags/instance/aws:autoscaling:groupName"

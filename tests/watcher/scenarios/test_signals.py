@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils._spot.notices import format_time
+from plugins.module_utils._spot.times import format_time
 from tests.support.world import LIFECYCLE, MAINTENANCE, NOTICE, REBALANCE, World
 
 ALL = ["terminate", "stop", "hibernate", "scale_in", "maintenance", "shutdown"]

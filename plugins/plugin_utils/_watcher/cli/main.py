@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
-from ....module_utils._spot.notices import parse_time
+from ....module_utils._spot.times import parse_time
 from .. import values
 from ..config import settings
 from ..config.settings import Config

@@ -13,7 +13,8 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from ....module_utils._spot.imds import TOKEN_SECONDS
-from ....module_utils._spot.notices import IDENTITY_DOCUMENT, INTERRUPTIONS, WARNING_SECONDS, format_time
+from ....module_utils._spot.notices import IDENTITY_DOCUMENT, INTERRUPTIONS, WARNING_SECONDS
+from ....module_utils._spot.times import format_time
 
 EVENTS = (*INTERRUPTIONS, "rebalance", "scale_in", "maintenance")
 INSTANCE_ID = "i-0123456789abcdef0"

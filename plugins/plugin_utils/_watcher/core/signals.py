@@ -10,7 +10,8 @@ import math
 from enum import Enum
 from typing import NamedTuple
 
-from ....module_utils._spot.notices import WARNING_SECONDS, format_time
+from ....module_utils._spot.notices import WARNING_SECONDS
+from ....module_utils._spot.times import format_time
 from ..config.settings import Config
 from . import sources
 from .memory import is_handled

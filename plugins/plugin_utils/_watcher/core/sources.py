@@ -6,7 +6,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ....module_utils._spot.notices import INTERRUPTIONS, WARNING_SECONDS, Notice, format_time, is_leaving
+from ....module_utils._spot.notices import INTERRUPTIONS, WARNING_SECONDS, Notice, is_leaving
+from ....module_utils._spot.times import format_time
 from ..config.settings import Config
 from .run import IMDS, TRIGGER, Run
 from .snapshot import Reading, Snapshot, Trigger

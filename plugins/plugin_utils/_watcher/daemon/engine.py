@@ -27,7 +27,8 @@ from ..system.log import log
 from .commands import Commands
 from .imds_poller import Poller
 from .self_check import SelfCheck
-from .status import Status, Tally
+from .status import Status
+from .tally import Tally
 
 LONGEST_WAIT = 60.0
 SHORT_WAIT = 0.25  # for what nothing wakes us for

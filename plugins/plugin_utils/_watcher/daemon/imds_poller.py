@@ -10,8 +10,9 @@ from contextlib import suppress
 from typing import Generic, NamedTuple, TypeVar
 
 from ....module_utils._spot import notices
-from ....module_utils._spot.imds import Imds, ImdsError, http_time
+from ....module_utils._spot.imds import Imds, ImdsError
 from ....module_utils._spot.notices import Notice
+from ....module_utils._spot.times import http_time
 from ..config.settings import Config
 from ..core.snapshot import Reading, Snapshot
 from ..system import boot, clock

@@ -20,6 +20,7 @@ from ..system.log import WARNING, log
 from . import control_socket
 from .commands import Answer
 from .engine import Engine
+from .health import Health
 from .imds_poller import Poller
 from .listener import Listener
 from .server import Server
@@ -60,7 +61,8 @@ class Watcher:
         self._start()
         self.service = Service(config, background)
         if config.listen:
-            self.listener = Listener(*config.listen, background, self.engine.status.serve_http)
+            health = Health(self.engine.state, self.poller, self.engine.tally)
+            self.listener = Listener(*config.listen, background, health.serve_http)
         for server in self.servers:
             server.tidy()
         log(f"watching {self.poller.spot.imds.endpoint} every {config.poll_interval:g} s; hooks: {len(config.hooks)}")

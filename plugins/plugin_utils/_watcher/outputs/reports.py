@@ -9,7 +9,7 @@ import re
 from contextlib import suppress
 from typing import TypedDict, cast
 
-from ....module_utils._spot.notices import format_time
+from ....module_utils._spot.times import format_time
 from ..actions.job import GRACE
 from ..context import Context
 from ..core.planner import Plan, worst_case

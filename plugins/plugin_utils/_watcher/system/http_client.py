@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
-from ....module_utils._spot.imds import http_time
+from ....module_utils._spot.times import http_time
 from ..errors import ConfigError, Failed, is_shortage
 from ..values import Fields, line, text_map
 
