@@ -17,7 +17,7 @@ from plugins.plugin_utils._watcher.events import EVENTS
 from tests.docs.manual import DOCS, PAGES, blocks, name, section, table
 from tests.support.host import TOP
 from tests.support.world import World
-from tools import state_diagram
+from tools import generated_docs
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
@@ -106,6 +106,14 @@ def test_files_and_metrics():
     assert set(table("reference/health.md", "Metrics")) == set(re.findall(r"# TYPE spot_watcher_(\w+)", metrics))
 
 
-def test_the_state_diagram_and_the_phases_are_the_machines():
-    assert state_diagram.PAGE.read_text() == state_diagram.page(), "run `make diagram`"
+def test_every_generated_part_is_in_the_manual_and_up_to_date():
+    pages = generated_docs.pages()
+    assert {part[2] for text in pages.values() for part in generated_docs.PART.finditer(text)} == set(
+        generated_docs.parts()
+    )
+    for page, text in pages.items():
+        assert page.read_text() == text, "run `make docs`"
+
+
+def test_the_phases_are_the_machines():
     assert set(table("explanation/how-it-works.md", "Phases")) == {phase.value for phase in Phase}

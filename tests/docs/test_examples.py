@@ -17,7 +17,7 @@ from tests.docs.manual import PAGES, examples, name
 from tests.support.ansible import ansible_playbook
 from tests.support.host import TOP
 from tests.terraform.harness import Workspace
-from tools import role_docs
+from tools.generated_docs import role_options
 
 YAML, HCL = examples("yaml"), examples("hcl")
 # Consul's and Nomad's ACL policies are HCL too. tests/cookbook gives the real programs the same rules.
@@ -78,7 +78,7 @@ def test_the_watcher_accepts_the_plans_in_yaml(text):
     for mapping in mappings(document):
         variables = {key: value for key, value in mapping.items() if key.startswith("spot_watcher_")}
         for key, value in variables.items():
-            assert value in role_docs.options()[key].get("choices", [value])
+            assert value in role_options()[key].get("choices", [value])
         given = {key.removeprefix("spot_watcher_"): value for key, value in variables.items()}
         assert_valid({key: value for key, value in given.items() if key in ("hooks", *settings.READERS)})
         if task := mapping.get("spotdrain.ec2.spot_hooks"):

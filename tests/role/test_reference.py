@@ -1,21 +1,17 @@
-"""The argument specs, the defaults, the watcher's own defaults and the role's page say the same."""
+"""The argument specs, the role's defaults and the watcher's own say the same."""
 
 import yaml
 
 from plugins.plugin_utils._watcher.config.settings import READERS, parse
 from tests.support.host import TOP
-from tools import role_docs
+from tools.generated_docs import role_options
 
 DEFAULTS = yaml.safe_load((TOP / "roles/spot_watcher/defaults/main.yml").read_text())
 SETTINGS = {"hooks", *READERS} - {"run_dir"}
 
 
-def test_the_page_is_up_to_date():
-    assert role_docs.PAGE.read_text() == role_docs.page(), "run `make role-docs`"
-
-
 def test_the_specs_give_the_roles_defaults():
-    assert {name: option.get("default") for name, option in role_docs.options().items()} == DEFAULTS
+    assert {name: option.get("default") for name, option in role_options().items()} == DEFAULTS
 
 
 def test_the_roles_defaults_are_the_watchers_own():

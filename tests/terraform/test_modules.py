@@ -24,7 +24,7 @@ def test_tflint_finds_nothing():
 def test_readme_tables_match_the_code(module):
     command = ["terraform-docs", "--config=tools/terraform-docs.yml", "--output-check", f"terraform/modules/{module}"]
     result = subprocess.run(command, cwd=TOP, capture_output=True, text=True)
-    assert result.returncode == 0, f"{result.stderr}Run `make terraform-docs`."
+    assert result.returncode == 0, f"{result.stderr}Run `make docs`."
 
 
 @pytest.mark.parametrize("program", REGISTRIES)

@@ -1,9 +1,9 @@
-# The role: its page, its Molecule scenarios, and the Debian packages that their systemd guests need.
+# The role's Molecule scenarios, and the Debian packages that their systemd guests need.
 PACKAGES := mmdebstrap debian-archive-keyring systemd-container openssh-client iproute2 haproxy
 SCENARIOS := $(patsubst molecule/%/molecule.yml,molecule-%,$(wildcard molecule/*/molecule.yml))
 SUITES := bullseye bookworm trixie
 
-.PHONY: packages roots role-docs molecule $(SCENARIOS)
+.PHONY: packages roots molecule $(SCENARIOS)
 setup: roots
 
 # Debian starts what it installs, but not with SYSTEMD_OFFLINE. The tests run an HAProxy of their own.
@@ -28,6 +28,3 @@ molecule: setup
 
 $(SCENARIOS): molecule-%: setup
 	$(RUN) molecule test --scenario-name $*
-
-role-docs: .venv/.demo
-	$(RUN) python -m tools.role_docs

@@ -1,5 +1,5 @@
-# The collection's tarball, the watcher as one file, the generated pages, and the two extra environments that tests/packaging runs it in.
-.PHONY: dist sanity status-codes packaging-locks
+# The collection's tarball, the watcher as one file, and the two extra environments that tests/packaging runs it in.
+.PHONY: dist sanity packaging-locks
 setup: .tools/oldest-core/.locked .tools/galaxy-importer/.locked
 
 .tools/oldest-core/.locked: PYTHON := .tools/python39/bin/python
@@ -34,6 +34,3 @@ sanity: dist .tools/python39/.installed
 	$(RUN) ansible-galaxy collection install --force --collections-path $$scratch $$(ls -t dist/*.tar.gz | head -n 1); \
 	cd $$scratch/ansible_collections/spotdrain/ec2; \
 	PATH=$(CURDIR)/.venv/bin:$(CURDIR)/.tools/python39/bin:$$PATH ansible-test sanity --color no
-
-status-codes: .venv/.demo
-	$(RUN) python -m tools.status_codes > docs/reference/status-codes.md

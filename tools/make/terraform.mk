@@ -1,8 +1,4 @@
-# The Terraform modules: the tables in their READMEs, and the simulator that judges their IAM policies.
-.PHONY: terraform-docs
-terraform-docs: .tools/terraform/.installed
-	for module in terraform/modules/*/; do $(RUN) terraform-docs --config tools/terraform-docs.yml $$module; done
-
+# The simulator that judges the Terraform modules' IAM policies.
 setup: .tools/iam/.locked
 .tools/iam/.locked: tools/iam/package-lock.json .tools/aws-judges/.installed
 	mkdir -p $(@D) && cp tools/iam/package*.json $(@D)

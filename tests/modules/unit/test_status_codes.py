@@ -1,9 +1,7 @@
-from pathlib import Path
 
 import pytest
 
 from plugins.module_utils._spot.status_codes import CODES, parse_request
-from tools.status_codes import page
 
 # (phase, interrupted, cause) -> codes
 EXPECTED = {
@@ -106,9 +104,3 @@ def test_reopening_and_ending_follow_the_life_cycle(code, state, kind, reopens, 
 def test_a_request_with_no_status_yet_is_unknown():
     found = parse_request({"SpotInstanceRequestId": "sir-1"})
     assert (found.phase, found.updated, found.instance_id, found.tags) == ("unknown", None, None, {})
-
-
-def test_the_docs_page_is_current():
-    assert (Path(__file__).parents[3] / "docs/reference/status-codes.md").read_text() == page(), (
-        "run `make status-codes`"
-    )
