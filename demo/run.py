@@ -1,4 +1,4 @@
-"""Installs the watcher in a scratch folder with the real role, then interrupts a job. Run it with `make demo`."""
+"""Installs the watcher in a scratch directory with the real role, then interrupts a job. Run it with `make demo`."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def await_state(state: str) -> None:
 
 
 def interrupt_a_job(port: str) -> None:
-    heading("2. Start a stand-in for instance metadata, the watcher and a job")
+    heading("2. Start a mock of instance metadata, the watcher and a job")
     with running(WATCHER, "simulate", "--port", port):
         time.sleep(1)  # or the watcher would begin by reporting that it is blind
         with running(WATCHER, "run", *CONFIG):

@@ -122,7 +122,7 @@ def require_roots_alone(option: str, folder: Path) -> None:
         if info.st_uid != 0 or (shared and not like_tmp):
             raise Refused(
                 f"spot_watcher_{option}: a user other than root can change {path}, and the watcher runs as root. "
-                "Choose another folder, or fix this one with chown root and chmod go-w."
+                "Choose another directory, or fix this one with chown root and chmod go-w."
             )
 
 

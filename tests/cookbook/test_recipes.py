@@ -52,7 +52,7 @@ def test_the_recipe_is_short_keeps_no_marker_file_and_holds_no_name_of_the_host_
         ({"docker": {"filters": "web"}}, "expected KEY=VALUE"),
         ({"ecs": {"cluster": "web"}}, "unknown key 'cluster'"),
         ({"checkpoint": {"folder": "train"}}, "not an absolute path"),
-        ({"systemd": {"stop": "a", "busy_while": "/opt/Runner.Worker"}}, "with no folder"),
+        ({"systemd": {"stop": "a", "busy_while": "/opt/Runner.Worker"}}, "with no directory"),
         ({"signal": {"unit": "a", "then": "TERM", "then_when_title": "[0 of"}}, "not a regular expression"),
         ({"signal": {"unit": "a", "then_in_drills": False}}, "needs a signal in then"),
     ],

@@ -217,7 +217,7 @@ def test_hosts_that_were_removed_are_passed_over_and_one_that_may_be_broken_fail
         assert run.returncode == 0, run.stdout
         assert "1 of 3 hosts passed the drill; 2 removed." in run.stdout
         assert "REMOVED ended: EC2 says that its Spot request is terminated" in run.stdout
-        assert run.stdout.index("may replace the host for a drill") < run.stdout.rindex("Run spot-watcher drill")
+        assert run.stdout.index("a drill may get the host replaced") < run.stdout.rindex("Run spot-watcher drill")
         assert "Every host has been removed" in fleet.play("drill", "--limit", "ended", core=core).stdout
 
     run = fleet.play("drill", "--limit", "unknown,last", core=core)

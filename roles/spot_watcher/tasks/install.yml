@@ -11,7 +11,7 @@
     mode: "0600"
   when: __spot_watcher.systemd.booted
 
-- name: Create the folders
+- name: Create the directories
   ansible.builtin.file:
     path: "{{ item }}"
     state: directory

@@ -1,4 +1,4 @@
-# A stand-in for your app.
+# Replace this with the script that starts your app.
 cat > /etc/systemd/system/web.service <<'END'
 [Service]
 DynamicUser=yes

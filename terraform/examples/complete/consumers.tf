@@ -1,4 +1,4 @@
-# Stand-ins for your own consumers. Their ARNs are unknown until apply.
+# Placeholders for your own consumers. Their ARNs are unknown until apply.
 
 resource "aws_sqs_queue" "inventory" {
   name                        = "${var.name}-inventory.fifo"

@@ -1,4 +1,3 @@
-
 import pytest
 
 from plugins.module_utils._spot.status_codes import CODES, parse_request

@@ -171,7 +171,7 @@ def test_check_passes_a_good_plan_and_runs_no_hook(host):
         ({"command": "no-such-program"}, "no-such-program is missing"),
         ({"command": "/etc/passwd"}, "cannot be run"),
         ({"command": "true", "user": "no-such-user"}, "no user 'no-such-user'"),
-        ({"command": "true", "chdir": "/no/such"}, "/no/such is not a folder"),
+        ({"command": "true", "chdir": "/no/such"}, "/no/such is not a directory"),
         ({"command": "true", "undo": ["no-such-program"]}, "undo: no-such-program"),
         ({"shell": "if true; then"}, "cannot read the script"),
         ({"shell": "#!/bin/bash\nif [[ a ]]; then"}, "/bin/bash cannot read the script"),

@@ -16,7 +16,7 @@ STOP_SECONDS = 10  # A unit that is still busy is stopped with this much left.
 
 def program_name(value: Any) -> str:
     if "/" in line(value):
-        raise ConfigError("expected the name of a program as `ps -e` shows it, with no folder")
+        raise ConfigError("expected the name of a program as `ps -e` shows it, with no directory")
     return line(value)
 
 

@@ -37,7 +37,7 @@ class Checkpoint(Action):
     def _processes(self) -> list[str]:
         """The suffix of each live process's files."""
         if not os.path.isdir(self.folder):
-            raise Failed(f"{self.folder} is not a folder; create it for the job's user, or set folder", "no_folder")
+            raise Failed(f"{self.folder} is not a directory; create it for the job's user, or set folder", "no_folder")
         found = (re.fullmatch(r"running(\.\d+|)", name) for name in os.listdir(self.folder))
         return [match[1] for match in found if match and self._alive(match[1])]
 

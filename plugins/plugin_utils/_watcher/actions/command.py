@@ -78,7 +78,7 @@ class Command(Action):
     def _ask(self, argv: list[str], script: str = "") -> subprocess.CompletedProcess[bytes]:
         """Run it as the hook's user, in its folder and with its PATH."""
         if self.setting.chdir and not os.path.isdir(self.setting.chdir):
-            raise Failed(f"chdir {self.setting.chdir} is not a folder; create it", "no_folder")
+            raise Failed(f"chdir {self.setting.chdir} is not a directory; create it", "no_folder")
         options = self.setting.popen_options({})
         return subprocess.run(argv, input=script.encode(), capture_output=True, check=False, **options)
 

@@ -23,7 +23,7 @@ MAX_UNENDED_LINE = 8192
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """A user look-up that the supervisor's timer interrupts says that there is no such user."""
+    """A user lookup that the supervisor's timer interrupts says that there is no such user."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGALRM, signal.SIGIO))
     try:
         yield

@@ -93,7 +93,7 @@ class Check:
             yield Finding("python_replaced", "the watcher's Python has been replaced, and it has yet to start again")
         if status["not_undone"]:
             names = ", ".join(status["not_undone"])
-            yield Finding("undo_failed", f"the undo of {names} failed; mend it and run `spot-watcher undo`")
+            yield Finding("undo_failed", f"the undo of {names} failed; fix it and run `spot-watcher undo`")
         elif status["state"] != "watching":
             yield Finding("not_watching", f"the watcher is {status['state']}; see `spot-watcher status`")
 

@@ -17,6 +17,9 @@ from .probes import Probe, run_all
 REPLACED = "would_be_replaced"
 SECONDS = 8
 CURES = ("HealthCheck", "ReplaceUnhealthy")  # Suspending either of these processes keeps the host.
+UNSEEN = (
+    "cannot read this host's Auto Scaling group ({}). If it uses ELB health checks, a drill may get the host replaced"
+)
 
 
 def risks(config: Config) -> list[Finding]:
@@ -25,11 +28,8 @@ def risks(config: Config) -> list[Finding]:
         if read_lifecycle_state(Imds(config.imds_endpoint)) != "InService":
             return []
     (outcome,) = run_all([Probe(partial(_look, Context(imds_endpoint=config.imds_endpoint)), SECONDS)])
-    unseen = (
-        "if this host's Auto Scaling group uses ELB health checks, it may replace the host for a drill; cannot tell"
-    )
     return [
-        each if each.code == REPLACED else Finding("group_unseen", f"{unseen}: {each.message}", "warning")
+        each if each.code == REPLACED else Finding("group_unseen", UNSEEN.format(each.message), "warning")
         for each in outcome.findings
     ]
 

@@ -67,7 +67,7 @@ def _status() -> Json:
 
 
 def _is_draining(status: Json) -> bool:
-    """A host whose undo keeps failing may need the update to mend it."""
+    """A host whose undo keeps failing may need the update to fix it."""
     return status.get("state") in ("draining", "drained", "undoing") and not status["not_undone"]
 
 

@@ -54,7 +54,7 @@ class Outcome:
         else:
             self.ended = True
             if record["status"] == "timed_out":
-                why = "a mount may be dead, or a user look-up, systemd or the network may hang"
+                why = "a mount may be dead, or a user lookup, systemd or the network may hang"
                 self.findings.append(Finding("probe_timeout", f"no answer in {seconds:g} s; {why}"))
             elif record["status"] != "ok":
                 self.findings.append(Finding("probe_failed", record["detail"]))

@@ -1,4 +1,4 @@
-"""A stand-in for IMDS, on loopback only."""
+"""A mock of IMDS, on loopback only."""
 
 from __future__ import annotations
 

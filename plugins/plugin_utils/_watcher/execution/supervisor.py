@@ -28,7 +28,7 @@ Work = Callable[[Job], None]
 BACKSTOP_SECONDS = 0.5  # past its job's limit, after which the watcher ends a supervisor
 LONGEST_TICK = 3600.0
 EXIT_SECONDS = 0.04  # after SIGKILL, to collect an exit code
-STUCK = "it was stuck past its limit, as on a dead mount or a user look-up that hangs"
+STUCK = "it was stuck past its limit, as on a dead mount or a user lookup that hangs"
 
 
 class Supervisor:
