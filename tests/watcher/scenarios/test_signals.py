@@ -37,6 +37,26 @@ def test_a_notice_heard_again_by_trigger_is_the_same_one(event, left, stamped):
         assert (world.ran, world.reports[0]["deadline"]) == (["a"], format_time(issued_at + left))
 
 
+@pytest.mark.parametrize("route", ["metadata", "trigger"])
+def test_hearing_of_a_hibernation_late_does_not_swallow_the_next_interruption(route):
+    with World("a") as world:
+        issued_at = world.wall
+        world.imds.blind = True
+        if route == "metadata":
+            world.trigger("hibernate", issued_at)
+            world.announce("hibernate", 0)
+        world.run(100)
+        if route == "metadata":
+            world.imds.blind = False
+        else:
+            world.trigger("hibernate", issued_at)
+        world.run(60)
+        assert world.ran == ["a"]
+        world.trigger("stop", world.wall)
+        world.run(10)
+        assert world.ran == ["a", "a"]
+
+
 def test_a_trigger_then_the_notice_then_a_reboot_is_one_drain():
     with World("a", "b", takes={"b": 30}) as world:
         world.trigger("terminate", world.wall)

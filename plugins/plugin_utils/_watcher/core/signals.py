@@ -166,8 +166,9 @@ class Signals:
             ends = [earlier.deadline, earlier.leave_by]
             if run.unfinished:
                 ends.append(run.origin(self.snapshot) + run.end)
-            if earlier.event == "hibernate" and signal.source != IMDS:  # Its deadline is at once, and triggers lag.
-                ends.append(earlier.leave_by + WARNING_SECONDS)
+            # Metadata gives a hibernation no warning, and the trigger for it comes later than that.
+            if earlier.event == "hibernate" and earlier.source == IMDS and signal.source != IMDS:
+                ends.append(earlier.deadline + WARNING_SECONDS)
             return signal.issued_at <= max(ends) + JITTER
         if signal.source == earlier.source == IMDS:
             return False  # Its key says whether it is a repeat.
