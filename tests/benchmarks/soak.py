@@ -6,6 +6,7 @@ import json
 import os
 import random
 import signal
+import statistics
 import subprocess
 import sys
 import time
@@ -196,7 +197,9 @@ def polls(count, seed):
             samples.append((mib(pid), files))
         print(f"{host.imds.requests} polls; MiB and open files at each tenth:", *(f"{m:.2f}/{f}" for m, f in samples))
         drained = host.drain()["c"]["status"] == "ok"
-        return drained and samples[-1][0] - samples[1][0] < 0.25 and samples[-1][1] <= samples[1][1] + 4
+        # One early sample can catch a passing peak, which would hide any growth after it.
+        early_mib, early_files = map(statistics.median, zip(*samples[1:6]))
+        return drained and samples[-1][0] - early_mib < 0.25 and samples[-1][1] <= early_files + 4
 
 
 if __name__ == "__main__":

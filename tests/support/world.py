@@ -190,7 +190,7 @@ class World(ExitStack):
     def _wake(self):
         self._due = -math.inf
 
-    def run(self, seconds):
+    def run(self, seconds, done=lambda: False):
         """Let time pass. Metadata cannot change meanwhile, so only the first and the latest polls are made."""
         until, unread = self.now + seconds, set(self.poller.all)
         for _ in range(1_000_000):
@@ -202,7 +202,7 @@ class World(ExitStack):
                 self._due = self.engine.step()
             if self.now >= self._due or any(source.hurry.is_set() and not source.done for source in self.poller.all):
                 continue
-            if self.now >= until:
+            if self.now >= until or done():
                 return
             times = [self._polls[source][0] for source in unread if not source.done]
             self.tick(max(min(until, self._due, *times, *(each.ends_at for each in self.supervisors)) - self.now, 1e-6))
@@ -232,10 +232,8 @@ class World(ExitStack):
         self.wall += seconds
 
     def until(self, done, seconds=600):
-        give_up_at = self.now + seconds
-        while not done():
-            assert self.now < give_up_at, f"still not so after {seconds} s"
-            self.run(0.25)
+        self.run(seconds, done)
+        assert done(), f"still not so after {seconds} s"
 
     # What AWS does.
 

@@ -32,7 +32,7 @@ RESERVES = sum(hook["reserve"] for hook in PLAN)
 NOTICED_IN = 21  # seconds: the slowest poll, and a wait for the end of a window
 SECONDS = st.sampled_from([0, 0.3, 1, 3, 12, 12, 30, 30, 60, 100, 114, 121, 121, 300, 590, 730, 3000, 9000])
 # Idle steps are most of a run's cost. With fewer of them, the engine must also ask for each step that it needs.
-IDLE_STEPS = [*[3600] * 7, engine.LONGEST_WAIT]
+WAITS = [*[(2, 3600)] * 7, (engine.SHORT_WAIT, engine.LONGEST_WAIT)]
 
 TOTALS, TRANSITIONS_TAKEN = Counter(), Counter()
 
@@ -51,14 +51,14 @@ class Announcement:
 
 class Promise(RuleBasedStateMachine):
     @initialize(
-        takes=st.tuples(*[st.sampled_from([0.01, 1, 8, 40, 100_000])] * len(PLAN)), idle=st.sampled_from(IDLE_STEPS)
+        takes=st.tuples(*[st.sampled_from([0.01, 1, 8, 40, 100_000])] * len(PLAN)), waits=st.sampled_from(WAITS)
     )
-    def install(self, takes, idle):
+    def install(self, takes, waits):
         self.world = world = World(*PLAN, takes={hook["name"]: each for hook, each in zip(PLAN, takes)})
         self.announced, self.runs = [], []
         self.came_back_at = self.sighted_at = self.blind_at = world.wall
         self.checked = 0  # entries of the history
-        world.enter_context(mock.patch.object(engine, "LONGEST_WAIT", idle))
+        world.enter_context(mock.patch.multiple(engine, SHORT_WAIT=waits[0], LONGEST_WAIT=waits[1]))
         world.enter_context(mock.patch.object(reports, "KEPT", 10_000))
         world.enter_context(mock.patch.object(machine, "decide", self.watched(machine.decide)))
 
