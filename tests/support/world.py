@@ -21,6 +21,7 @@ from plugins.plugin_utils._watcher.daemon import imds_poller
 from plugins.plugin_utils._watcher.daemon.engine import Engine
 from plugins.plugin_utils._watcher.daemon.imds_poller import Poller
 from plugins.plugin_utils._watcher.execution import background, lasting, runner, store
+from plugins.plugin_utils._watcher.execution.supervisor import start_record
 from plugins.plugin_utils._watcher.outputs import notify, publisher
 from plugins.plugin_utils._watcher.system import boot, clock
 from plugins.plugin_utils._watcher.system.procfs import Process
@@ -59,6 +60,7 @@ class Supervisor:
 
     def __init__(self, world, job, save, history):
         world.tick(1e-4)
+        job.start_clock()
         job.name = job.name.removeprefix("DRILL: ")
         self.world, self.job, self.save = world, job, save
         self.process = Process(-len(world.history) - len(world.beside_the_drain) - 1, 0)
@@ -68,7 +70,7 @@ class Supervisor:
         self.entry.beside = [other.job.name for other in world.supervisors]
         history.append(self.entry)
         world.supervisors.append(self)
-        save({"type": "start", "at": world.now, "keeper": self.process, "pipes": self.pipes})
+        save(start_record(job, self.process, self.pipes))
 
     @property
     def ends_at(self):

@@ -112,3 +112,15 @@ def test_a_notice_in_mid_undo_stops_the_undo(host):
     host.marked("undo b begins")
     host.drain("terminate")
     assert host.marks == ["a", "b", "undo b begins", "a", "b"]
+
+
+def test_a_drain_keeps_its_one_report_when_hooks_join_after_a_restart(host):
+    hooks = [host.hook(name, after=[]) for name in "abcde"]
+    host.watch(*hooks, host.hook("late", events="scale_in"))
+    first = host.drain()
+    host.kill()
+    host.start()
+    assert host.run("trigger", "--event", "scale_in", "--wait").returncode == 0
+    (report,) = host.reports()
+    assert report["hooks"][-1]["name"] == "late"
+    assert [hook["start"] for hook in report["hooks"][:-1]] == [hook["start"] for hook in first.values()]

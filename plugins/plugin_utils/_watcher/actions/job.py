@@ -45,7 +45,8 @@ class Job:
         self._lines = 0
 
     def start_clock(self) -> None:
-        self.timeout_at = clock.now() + self.timeout
+        self.started_at = clock.now()
+        self.timeout_at = self.started_at + self.timeout
         self.stop_at, self.kill_at = self._times_for(self.limit)
 
     def _times_for(self, limit: float) -> tuple[float, float]:

@@ -22,7 +22,7 @@ from ..system.log import INFO, WARNING, log
 from ..system.procfs import Process
 from .background import RETRY_SECONDS
 from .store import Store
-from .supervisor import Supervisor, Work
+from .supervisor import Supervisor, Work, start_record
 
 MAX_LOST = 3
 
@@ -190,16 +190,14 @@ class Runner:
         started = []
         try:
             for hook_run, job, work in turns:
-                started.append((clock.now(), Supervisor.start(job, work, partial(self._save, run, hook_run))))
+                started.append(Supervisor.start(job, work, partial(self._save, run, hook_run)))
             self._shortage = ""
         except OSError as error:
             if not self._shortage:
                 log(f"[{turns[len(started)].job.name}] cannot start yet, still trying: {error.strerror}", WARNING)
             self._shortage = str(error.strerror)
-        for (hook_run, job, _work), (at, supervisor) in zip(turns, started):
-            self._note(
-                run, hook_run, {"type": "start", "at": at, "keeper": supervisor.process, "pipes": supervisor.pipes}
-            )
+        for (hook_run, job, _work), supervisor in zip(turns, started):
+            self._note(run, hook_run, start_record(job, supervisor.process, supervisor.pipes))
             self.supervisors[supervisor] = (run, hook_run)
             self._limits[supervisor] = job.limit
         return clock.now() + RETRY_SECONDS if self._shortage else math.inf

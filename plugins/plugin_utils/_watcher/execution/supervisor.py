@@ -31,6 +31,11 @@ EXIT_SECONDS = 0.04  # after SIGKILL, to collect an exit code
 STUCK = "it was stuck past its limit, as on a dead mount or a user lookup that hangs"
 
 
+def start_record(job: Job, supervisor: Process, pipes: list[int]) -> Line:
+    """The supervisor saves this and the watcher keeps it, so a restarted watcher reports the very same times."""
+    return {"type": "start", "at": job.started_at, "keeper": supervisor, "pipes": pipes}
+
+
 class Supervisor:
     """The watcher's end: one pipe for orders, one for the records that come back."""
 
@@ -155,7 +160,7 @@ class _Inside:
         forking.detach()
         # This is saved while we still share the watcher's lock, so that no successor can miss it.
         me = Process.of(os.getpid())
-        self.save({"type": "start", "at": clock.now(), "keeper": me, "pipes": [self.orders, self.records]})
+        self.save(start_record(self.job, me, [self.orders, self.records]))
         # Holding the other end of our orders means that a dead watcher does not look like endless input.
         forking.close_files(but=(self.orders, send_orders, self.records))
         signal.signal(signal.SIGALRM, self.keep_time)
