@@ -50,7 +50,8 @@ def arguments(values, schema):
 
 def flatten(workspace):
     """The applied resources as plain blocks, and a `moved` block for each."""
-    (provider,) = workspace.json("providers schema")["provider_schemas"].values()
+    schemas = workspace.json("providers schema")["provider_schemas"]
+    (provider,) = (schema for name, schema in schemas.items() if name.endswith("/aws"))
     blocks, moves = defaultdict(dict), []
     for number, resource in enumerate(resources(workspace.json("show")["values"]["root_module"])):
         kind = resource["type"]
