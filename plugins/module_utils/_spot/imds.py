@@ -30,6 +30,10 @@ class ImdsError(Exception):
         self.status = status
         self.retry_after = retry_after
 
+    def copy(self) -> ImdsError:
+        """One with no traceback. An error that one of its own frames holds is a cycle, which keeps the reply alive."""
+        return ImdsError(str(self), self.status, self.retry_after)
+
 
 class Unreachable(ImdsError):
     """Not even a connection could be made."""
@@ -122,7 +126,8 @@ class Imds:
         if response.status not in (200, 404):
             if no_token:
                 self._renew_at = 0.0
-            raise no_token or response.refusal(path)
+                raise no_token.copy()
+            raise response.refusal(path)
         self.date = response.date
         return Reply(response.body, http_time(self.date) or time.time()) if response.status == 200 else None
 
@@ -140,7 +145,7 @@ class Imds:
             if forbidden or isinstance(error, Unreachable) or error.status == 429:
                 raise
             self._renew_at = time.monotonic() + TOKENLESS_SECONDS
-            return error
+            return error.copy()
         self._token_header = f"X-aws-ec2-metadata-token: {response.body}\r\n"
         self._renew_at = time.monotonic() + TOKEN_SECONDS - 600
         return None
@@ -161,7 +166,7 @@ class Imds:
         except (OSError, HTTPException, ValueError) as error:
             # Subclasses of HTTPException quote what arrived, which may be a token.
             safe = isinstance(error, OSError) or error.__class__ is HTTPException
-            why = "timed out" if isinstance(error, BlockingIOError) else error if safe else "the reply is not HTTP"
+            why = "timed out" if isinstance(error, BlockingIOError) else str(error) if safe else "the reply is not HTTP"
             raise (ImdsError if connected else Unreachable)(f"no answer from {self.endpoint}: {why}") from None
 
     def _receive(self, sock: socket.SocketType, give_up_at: float) -> _Response:

@@ -1,7 +1,9 @@
 """The IMDS client, the notice parsers and the simulator."""
 
+import gc
 import os
 import time
+import weakref
 from http.client import HTTPConnection
 from unittest import mock
 
@@ -10,7 +12,7 @@ import pytest
 from plugins.module_utils._spot import notices
 from plugins.module_utils._spot.imds import Imds, ImdsError, Reply, resolve_endpoint
 from plugins.plugin_utils._watcher.config import settings
-from plugins.plugin_utils._watcher.daemon.imds_poller import Poller
+from plugins.plugin_utils._watcher.daemon.imds_poller import Poller, Source
 from tests.support.faulty_imds import FAULTS, FaultyImds, OnIpv6, raw
 
 NOON = 1798891200.0  # 2027-01-02T12:00:00Z
@@ -121,6 +123,23 @@ def test_errors_never_quote_what_may_be_a_token(server, imds):
     server.fail(raw(b"s3cret-token\r\n"))
     with pytest.raises(ImdsError, match="the reply is not HTTP"):
         imds.get("instance-id")
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_failed_poll_leaves_nothing_for_the_garbage_collector(server, fault):
+    """An error in a reference cycle would keep its frames, and with them the client and the reply."""
+    gc.disable()
+    try:
+        for path in ("", "token", "spot/"):
+            server.fail(fault, path)
+            source = Source("interruptions", Imds(server.endpoint, timeout=0.2), notices.read_interruption, 1)
+            source.poll()
+            assert source.error
+            client = weakref.ref(source.imds)
+            del source
+            assert client() is None, path
+    finally:
+        gc.enable()
 
 
 def test_throttling_slows_the_polls_up_to_a_limit_and_errors_do_not_raise_their_rate(server):
