@@ -17,6 +17,7 @@ from tests.pictures.timeline import timeline
 from tests.support.ansible import ansible_playbook
 from tests.support.ec2_logs import Logs
 from tests.support.host import TOP, Host, build_program, until
+from tests.support.isolation import require_isolation
 
 IMAGES = TOP / "docs/images"
 # Seconds to stop the app, to save a checkpoint and to upload.
@@ -68,8 +69,7 @@ def photograph(play, folder, name, height):
 
 
 def main():
-    if not os.environ.get("SPOTDRAIN_ISOLATED"):
-        sys.exit("Run this through tools/isolated, which keeps it away from real metadata and AWS.")
+    require_isolation()
     pictures = {draw.__name__: draw for draw in (drain, drill, history)}
     for name in sys.argv[1:] or pictures:
         with TemporaryDirectory() as folder:

@@ -49,8 +49,9 @@ class Health:
 
     def _of_the_drain(self) -> Iterator[str]:
         run = self.state.outage
-        timed = run and run.anchor.boot == clock.boot()
-        left = [max(run.anchor.origin + run.deadline - clock.now(), 0)] if run and timed else []
+        left = []
+        if run and run.anchor.boot == clock.boot():
+            left.append(max(run.anchor.origin + run.deadline - clock.now(), 0))
         yield _metric("draining", "Whether /healthz fails.", [({}, self.state.out_of_service)])
         yield _metric("drill", "Whether the drain is a drill.", [({}, bool(run and run.kind is RunKind.DRILL))])
         yield _metric("deadline_left_seconds", "Time until the drain's deadline.", [({}, seconds) for seconds in left])
