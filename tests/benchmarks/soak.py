@@ -179,15 +179,16 @@ process.Watcher(settings.load(sys.argv[-1])._replace(poll_interval=0)).run()
 
 
 def polls(count, seed):
-    rng = random.Random(seed)
+    quick_faults = sorted(set(FAULTS) - {"429", "hang", "trickle"})
+    random.Random(seed).shuffle(quick_faults)
+    faults = itertools.cycle(quick_faults)  # In turn, so that what a fault costs only once is paid early in the run.
     with scratch() as host:
         host.configure(HOOKS[-1])
         host.start([SYSTEM_PYTHON, "-ISc", FLAT_OUT])
         pid, samples = host.process.pid, []
-        quick_faults = sorted(set(FAULTS) - {"429", "hang", "trickle"})
         for tenth in range(1, 11):
             while host.imds.requests < count * tenth / 10:
-                host.imds.fail(rng.choice(quick_faults))
+                host.imds.fail(next(faults))
                 host.imds.tokens.clear()
                 time.sleep(0.05)
                 host.imds.heal()
