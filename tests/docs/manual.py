@@ -1,6 +1,7 @@
 """The manual's pages, and the examples and tables in them."""
 
 import re
+import shlex
 
 from tests.support.host import TOP
 
@@ -10,6 +11,7 @@ PAGES = [
     *sorted(DOCS.rglob("*.md")),
     *sorted([*TOP.glob("terraform/*/*/README.md"), *TOP.glob("roles/*/README.md")]),
 ]
+PROGRAMS_IN_SENTENCES = ("spot-watcher", "make", "ansible-galaxy", "ansible-playbook", "aws", "journalctl")
 
 
 def name(page):
@@ -27,6 +29,22 @@ def examples(*languages):
         for page in PAGES
         for number, text in enumerate(blocks(page, f"(?:{'|'.join(languages)})"), 1)
     }
+
+
+def commands(page):
+    """The words of each command in its blocks and its sentences."""
+    text = page.read_text()
+    lines = "".join(blocks(page, "sh")).splitlines()
+    lines += re.findall(r"(?m)^\$ (.+)", text)
+    lines += re.findall(rf"`((?:sudo )?(?:{'|'.join(PROGRAMS_IN_SENTENCES)}) [^`]+)`", text)
+    for line in lines:
+        for command in line.split("&&"):
+            yield shlex.split(command.removeprefix("sudo ").partition(" > ")[0], comments=True)
+
+
+def uses(program):
+    """The words after `program` in each different command that starts with it."""
+    return sorted({tuple(words) for page in PAGES for first, *words in commands(page) if first == program})
 
 
 def section(page, heading):

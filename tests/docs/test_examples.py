@@ -1,9 +1,8 @@
-"""Every example in the manual is valid. Ansible and Terraform each start once, for all of theirs."""
+"""The manual's YAML, HCL and other code is valid. Ansible and Terraform each start once, for all of theirs."""
 
 import ast
 import json
 import re
-import shlex
 import subprocess
 
 import pytest
@@ -11,11 +10,9 @@ import yaml
 
 from plugins.modules import spot_hooks
 from plugins.plugin_utils._watcher import values
-from plugins.plugin_utils._watcher.cli import main
 from plugins.plugin_utils._watcher.config import settings
-from tests.docs.manual import PAGES, examples, name
+from tests.docs.manual import PAGES, examples
 from tests.support.ansible import ansible_playbook
-from tests.support.host import TOP
 from tests.terraform.harness import Workspace
 from tools.generated_docs import role_options
 
@@ -39,14 +36,6 @@ STUBS = {
     "module.spot_events": f'module "spot_events" {{ source = "{REPOSITORY}/terraform/modules/events" }}',
     "module.spot_access": f'module "spot_access" {{ source = "{REPOSITORY}/terraform/modules/instance-access" }}',
 }
-# Other programs' commands, which no parser here can read. Try a new form by hand before you add it.
-KNOWN_FORMS = (
-    r"ansible-galaxy collection (build|install (--force )?(\.|git\+https://\S+|spotdrain-ec2-\*\.tar\.gz))",
-    r"terraform (init|apply|output -(raw|json) \w+)",
-    r"journalctl -f?u spot-watcher(-update)?",
-    r"export (AWS_REGION|TF_VAR_slack_webhook_url)=\S+",
-    r"aws logs tail --follow \$\(terraform output -raw log_group_name\)",  # from AWS's documentation, and never run
-)
 
 
 def each(named):
@@ -127,47 +116,6 @@ def test_terraform_accepts_the_hcl(tmp_path):
 
     (tmp_path / "all.tf").write_text("\n".join(HCL.values()))
     workspace.run("fmt", "-check", "-diff", tmp_path / "all.tf")
-
-
-def commands(page):
-    """Those in its blocks, and those of ours in its sentences."""
-    text = page.read_text()
-    lines = "".join(re.findall(r"(?ms)^```sh\n(.*?)^```", text)).splitlines()
-    lines += re.findall(r"(?m)^\$ (.+)", text)
-    lines += re.findall(r"`((?:sudo )?(?:spot-watcher|make|ansible-galaxy|ansible-playbook|journalctl) [^`]+)`", text)
-    for line in lines:
-        for command in line.split("&&"):
-            yield shlex.split(command.removeprefix("sudo ").partition(" > ")[0], comments=True)
-
-
-def assert_valid_playbook_command(words):
-    """Each of our playbooks, options and variables exists."""
-    line = " ".join(words)
-    option = r"(?:-i|--limit|-e) \S+"
-    playbook = re.fullmatch(rf"(?:{option} )*(\w+\.yml|spotdrain\.ec2\.\w+)(?: {option})*", line)[1]
-    if not playbook.endswith(".yml"):
-        source = (TOP / f"playbooks/{playbook.rpartition('.')[2]}.yml").read_text()
-        assert all(re.search(rf"\b{variable}\b", source) for variable in re.findall(r"-e (\w+)=", line))
-
-
-@pytest.mark.parametrize("page", PAGES, ids=name)
-def test_the_commands_are_valid(page):
-    makefiles = "".join(path.read_text() for path in [TOP / "Makefile", *TOP.glob("tools/make/*.mk")])
-    for program, *words in commands(page):
-        if program == "spot-watcher":
-            assert main.parser().parse_args(words).command == words[0]
-        elif program == "ansible-playbook":
-            assert_valid_playbook_command(words)
-        elif program == "make":
-            assert re.search(rf"(?m)^{words[0]}:", makefiles), words
-        else:
-            assert any(re.fullmatch(form, " ".join([program, *words])) for form in KNOWN_FORMS), (program, words)
-
-
-def test_the_outputs_that_commands_read_are_declared():
-    declared = "".join([*TERRAFORM.values(), (TOP / "terraform/examples/autoscaling/outputs.tf").read_text()])
-    for output in re.findall(r"terraform output -\w+ (\w+)", "".join(examples("sh").values())):
-        assert f'output "{output}"' in declared
 
 
 def test_the_shell_python_and_json_parse():

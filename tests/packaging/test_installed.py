@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from contextlib import ExitStack, contextmanager
 
 import pytest
 import yaml
 
+from tests.docs.manual import uses
 from tests.support.ansible import NEWEST, OLDEST
 from tests.support.ec2 import Ec2, spot_request
 from tests.support.ec2_plays import PYTHON39, notice, run_play, run_tasks
@@ -30,6 +32,18 @@ def background(*command):
 def test_the_oldest_core_under_test_is_the_one_claimed(run):
     oldest = re.search(r"\[core (\d+\.\d+)\.", run(CORES["oldest"] / "ansible", "--version"))[1]
     assert yaml.safe_load((TOP / "meta/runtime.yml").read_text())["requires_ansible"] == f">={oldest}.0"
+
+
+def test_the_manuals_ansible_galaxy_commands_install_the_collection(repository, run, tmp_path):
+    checkout, installed = tmp_path / "checkout", tmp_path / "collections"
+    run("git", "clone", repository, checkout)
+    env = {**os.environ, "ANSIBLE_HOME": str(tmp_path / "home"), "ANSIBLE_COLLECTIONS_PATH": str(installed)}
+    for words in uses("ansible-galaxy"):  # They are sorted, so the build comes first.
+        line = " ".join(words).replace("https://example.com/spotdrain.git", f"file://{repository}")
+        run("sh", "-c", f"ansible-galaxy {line}", cwd=checkout, env=env)
+        if "install" in words:
+            assert (installed / "ansible_collections/spotdrain/ec2/roles/spot_watcher").is_dir(), line
+            shutil.rmtree(installed)
 
 
 @pytest.mark.parametrize("core", CORES)

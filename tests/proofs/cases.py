@@ -90,6 +90,11 @@ def test_a_node_that_somebody_else_drained_stays_so(slurm):
     assert state(slurm) == "drained"
 
 
+def saved_step(guest):
+    code = 'import torch; print(torch.load("/srv/checkpoints/latest")["step"])'
+    return int(guest.sh(f"/srv/conda/bin/python -c '{code}'"))
+
+
 def test_a_second_host_that_is_interrupted_gets_its_answer_while_the_job_is_paused():
     with cluster("pytorch", "cases") as guest:
         guest.sh("systemctl start shared.target spot.target other.target")
@@ -97,13 +102,24 @@ def test_a_second_host_that_is_interrupted_gets_its_answer_while_the_job_is_paus
         theirs = f"/proc/{guest.sh('systemctl show --value --property MainPID other-train')}/root/var/lib/train"
         guest.watch({"hooks": [action("training"), {"name": "the other host", "checkpoint": theirs}]})
         assert [hook["status"] for hook in drain(guest)] == ["ok", "ok"]
-        saved = guest.sh(
-            """/srv/conda/bin/python -c 'import torch; print(torch.load("/srv/checkpoints/latest")["step"])'"""
-        )
-        assert len(guest.ledger().asked) == int(saved)
+        saved = saved_step(guest)
+        assert len(guest.ledger().asked) == saved
 
         assert guest.ask("undo --force")["ok"]
-        assert guest.await_ledger(lambda ledger: len(ledger.asked) > int(saved) + 2, 60)
+        assert guest.await_ledger(lambda ledger: len(ledger.asked) > saved + 2, 60)
+
+
+def test_a_checkpoint_that_starts_late_keeps_the_steps_after_the_notice():
+    with cluster("pytorch", "cases") as guest:
+        guest.sh("systemctl start shared.target spot.target other.target")
+        assert guest.await_ledger(lambda ledger: len(ledger.asked) > 2, PATIENCE)
+        guest.watch({"hooks": [{**action("training"), "start_at_seconds_left": 40}]})
+        at_the_notice = len(guest.ledger().asked)
+        guest.sh("curl -fsS -X POST http://127.0.0.1:1338/simulate/terminate; sleep 120; /opt/proof/kill-spot")
+        saved = saved_step(guest)
+        print(f"The notice came at step {at_the_notice}, and the checkpoint holds step {saved}.")
+        assert guest.ask("report")["result"] == "ok"
+        assert len(guest.ledger().asked) == saved > at_the_notice + 20
 
 
 def test_a_ray_node_is_stopped_as_soon_as_it_is_idle_and_the_undo_brings_it_back():

@@ -1,9 +1,11 @@
 """Formatting, validation, lint, the READMEs, and each module's own `terraform test`."""
 
+import json
 import subprocess
 
 import pytest
 
+from tests.support.aws_cli import first_request
 from tests.terraform.harness import EXAMPLES, HERE, MODULES, REGISTRIES, TOP, Workspace
 
 
@@ -42,3 +44,13 @@ def test_module_passes_its_mocked_tests(tmp_path, module, program):
     workspace = Workspace(tmp_path, root=f"terraform/modules/{module}", program=program)
     workspace.run("init")
     assert "... pass" in workspace.run("test")
+
+
+@pytest.mark.xdist_group("terraform_account")
+def test_the_aws_cli_starts_the_drills_experiment_with_the_command_in_the_output(applied):
+    program, *words = applied.outputs["autoscaling"]["drill_command"].split()
+    template = applied.resources["module.autoscaling.module.drill.aws_fis_experiment_template.this"]
+    request = first_request(words)
+    assert (program, request.method, request.path) == ("aws", "POST", "/experiments")
+    assert json.loads(request.body)["experimentTemplateId"] == template["id"]
+    assert "/eu-west-1/fis/" in request.headers["Authorization"]
