@@ -13,6 +13,7 @@ import os
 import platform
 import re
 import shutil
+import subprocess
 import sys
 import urllib.request
 import zipfile
@@ -53,11 +54,20 @@ async def conda(specs: Path, prefix: Path) -> None:
     await rattler.install(records, target_prefix=prefix.resolve(), show_progress=False)
 
 
+def compile_standard_library(prefix: Path) -> None:
+    """Installing makes conda's bytecode stale. Under PYTHONDONTWRITEBYTECODE, each start would compile it again."""
+    python = prefix / "bin/python"
+    if python.exists():
+        left_out = "site-packages|/tests?/"  # Some of Python's own tests are invalid on purpose.
+        subprocess.run([python, "-m", "compileall", "-q", "-x", left_out, prefix / "lib"], check=True)
+
+
 if __name__ == "__main__":
     if sys.argv[1:] == ["bootstrap"]:
         bootstrap()
     elif len(sys.argv) == 4 and sys.argv[1] == "conda":
         asyncio.run(conda(Path(sys.argv[2]), Path(sys.argv[3])))
+        compile_standard_library(Path(sys.argv[3]))
         os._exit(0)  # rattler's threads can abort the interpreter while it shuts down
     else:
         sys.exit(__doc__)
