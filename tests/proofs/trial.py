@@ -83,6 +83,8 @@ def _interrupt(guest, way, notice):
         /opt/proof/kill-spot
         rm /run/proof/hold/long
         sleep 10""")
+    if way == "loop":  # A loop that missed the notice would flatter the recipe.
+        assert '"terminate"' in guest.sh("journalctl --unit curl-loop --output cat"), "the loop saw no notice"
     if way != "recipe":
         return {}, []
     report = guest.ask("report")
