@@ -1,8 +1,11 @@
 """Particular cases on the real programs. `make proofs` runs them; their name keeps them out of `make test`."""
 
+import json
+from contextlib import contextmanager
+
 import pytest
 
-from tests.cookbook.support import action, rendered
+from tests.cookbook.support import action, recipe, rendered
 from tests.proofs.cluster import PATIENCE, cluster
 from tests.support.host import until
 
@@ -137,17 +140,69 @@ def test_a_ray_node_is_stopped_as_soon_as_it_is_idle_and_the_undo_brings_it_back
         assert guest.await_ledger(lambda ledger: len(ledger.started_on("spot")) > 2)
 
 
-def test_a_celery_worker_that_has_exited_stays_down_while_another_is_still_at_work():
-    with cluster("celery", "cases") as guest:
-        guest.sh("systemctl start shared.target spot.target load")
+@contextmanager
+def busy_worker(workload):
+    """The Spot node has two jobs that last until they are released. Quick jobs follow once /run/proof/go exists."""
+    with cluster(workload, "cases") as guest:
+        guest.sh("systemctl set-environment QUICK_JOBS=1; systemctl start shared.target spot.target load")
         assert guest.await_ledger(lambda ledger: len(ledger.starts) == 2)
-        guest.sh("""
-            cp /etc/systemd/system/celery.service /etc/systemd/system/celery-idle.service
-            systemctl daemon-reload; systemctl start celery-idle""")
-        until(lambda: "ready" in guest.sh("journalctl --unit celery-idle"))
-        guest.watch({"hooks": [action("celery", unit="celery*")], "scale_in_window": "1h"})
+        yield guest
+
+
+@pytest.mark.parametrize("workload", ["celery", "sidekiq"])
+def test_a_job_that_arrives_as_the_worker_stops_is_not_lost(workload):
+    with busy_worker(workload) as guest:
+        guest.watch(rendered()[workload])
+        guest.sh("touch /run/proof/go")
+        assert guest.await_ledger(lambda ledger: ledger.ended)
         guest.ask("trigger --event scale_in")
-        until(lambda: guest.sh("systemctl is-active celery celery-idle").split() == ["active", "inactive"])
-        guest.sh("rm /run/proof/hold/*")
+        until(lambda: "sending signal" in guest.sh("journalctl --unit spot-watcher"))
+        guest.sh("sleep 3; rm /run/proof/hold/*; touch /run/proof/enough")
         assert until(lambda: guest.ask("report"))["result"] == "ok"
-        assert guest.ledger().ended == {"half", "long"}
+        guest.sh("/opt/proof/kill-spot; systemctl start other.target")
+        assert guest.await_ledger(lambda ledger: not ledger.lost, 60), guest.ledger().lost
+
+
+@pytest.fixture
+def celery():
+    with busy_worker("celery") as guest:
+        yield guest
+
+
+def test_a_celery_worker_that_has_exited_stays_down_while_another_is_still_at_work(celery):
+    celery.sh("""
+        cp /etc/systemd/system/celery.service /etc/systemd/system/celery-idle.service
+        systemctl daemon-reload; systemctl start celery-idle""")
+    until(lambda: "ready" in celery.sh("journalctl --unit celery-idle"))
+    hook = rendered()["celery"]["hooks"][-1]
+    celery.watch({"hooks": [{**hook, "signal": {**hook["signal"], "unit": "celery*"}}], "scale_in_window": "1h"})
+    celery.ask("trigger --event scale_in")
+    until(lambda: celery.sh("systemctl is-active celery celery-idle").split() == ["active", "inactive"])
+    celery.sh("rm /run/proof/hold/*")
+    assert until(lambda: celery.ask("report"))["result"] == "ok"
+    assert celery.ledger().ended == {"half", "long"}
+
+
+def test_a_celery_worker_that_was_never_stopped_gets_its_queue_back(celery):
+    celery.watch({"hooks": recipe("celery")[:1]})
+    assert drain(celery)[0]["status"] == "ok"
+    celery.sh("touch /run/proof/go")
+    assert celery.await_ledger(lambda ledger: len(ledger.asked) > 20)
+    assert len(celery.ledger().starts) == 2
+    assert celery.ask("undo --force")["ok"]
+    assert celery.await_ledger(lambda ledger: len(ledger.ended) > 20, 60)
+
+
+def test_the_wrong_celery_queue_is_not_ok_and_the_undo_does_not_join_it(celery):
+    celery.watch({"hooks": recipe("celery", QUEUES="misspelt")[:1]})
+    assert drain(celery)[0]["status"] == "failed"
+    assert celery.ask("undo --force")["ok"]
+    queues = celery.sh("celery --broker redis://192.0.2.1 inspect active_queues --json")
+    assert [queue["name"] for queue in json.loads(queues)["celery@spot"]] == ["celery"]
+
+
+def test_a_celery_undo_is_not_ok_until_the_worker_can_be_reached(celery):
+    celery.watch({"hooks": recipe("celery")[:1]})
+    assert drain(celery)[0]["status"] == "ok"
+    celery.sh("redis-cli config set requirepass unknown")
+    assert not celery.ask("undo --force")["ok"]

@@ -1,6 +1,7 @@
 """The work and the load. Each piece of work is noted when it is asked for, when it starts and when it is done."""
 
 import itertools
+import os
 import socket
 import time
 from pathlib import Path
@@ -35,7 +36,11 @@ def ticks(pause):
 
 
 def jobs():
-    """`half` ends halfway through the notice, and `long` after the deadline. Then a 10 s job comes every 1.7 s."""
-    for name in itertools.chain(["half", "long"], map("job{}".format, ticks(1.7))):
+    """`half` ends halfway through the notice, and `long` after the deadline. Then a 10 s job comes every 1.7 s.
+
+    If the load has QUICK_JOBS set, ten jobs come each second and take no time, so one arrives at any moment of a drain.
+    """
+    pause, seconds = (0.1, 0) if "QUICK_JOBS" in os.environ else (1.7, 10)
+    for name in itertools.chain(["half", "long"], map("job{}".format, ticks(pause))):
         note("ask", name)
-        yield name, 10
+        yield name, seconds
