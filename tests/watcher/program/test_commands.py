@@ -150,8 +150,7 @@ def test_report_draws_the_last_drain(host):
     assert "no report yet" in host.run("report").stderr
     host.drain()
     text = host.run("report").stdout
-    assert "  first  |####" in text
-    assert "!| " in text
+    assert re.search(r"first  \| *#+ *\|.*\n  second \| *!+ *\|", text)
     assert "s to spare" in text
     assert "\033" not in text
     assert host.ask("report") == host.report()
