@@ -1,7 +1,5 @@
 """A small job with progress worth keeping: it estimates pi. On SIGUSR1 it saves a checkpoint and exits."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

@@ -1,7 +1,5 @@
 """Installs the watcher in a scratch directory with the real role, then interrupts a job. Run it with `make demo`."""
 
-from __future__ import annotations
-
 import json
 import os
 import socket

@@ -2,7 +2,11 @@ import os
 
 import pytest
 
-from tests.support.host import Host, build_program
+from tests.support.host import OLDEST_PYTHON, Host, build_program
+
+
+def pytest_addoption(parser):
+    parser.addoption("--watcher-python", default=OLDEST_PYTHON, help="the path of the Python that runs the watcher")
 
 
 def pytest_configure():
@@ -21,9 +25,9 @@ def leave_out():
 
 
 @pytest.fixture(scope="session")
-def program(tmp_path_factory):
-    """The zipapp, on the oldest Python that it supports."""
-    return build_program(tmp_path_factory.mktemp("bin") / "spot-watcher")
+def program(tmp_path_factory, pytestconfig):
+    """The zipapp, by default on the oldest Python that it supports."""
+    return build_program(tmp_path_factory.mktemp("bin") / "spot-watcher", pytestconfig.getoption("watcher_python"))
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """zipapp.py PATH: write the watcher as the one file that the role installs, for hosts that are set up by hand."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 

@@ -60,7 +60,7 @@ def main():
             lay_out_ansible(files := Path(name, str(size)), hooks)
             scripts = on_loopback(fleet.user_data), ROLE
             rounds = [[seconds_to_watching(fleet, script, files) for script in scripts] for _ in range(ROUNDS)]
-            ours, role = map(statistics.median, zip(*rounds))
+            ours, role = map(statistics.median, zip(*rounds, strict=True))
             print(f"| {size} | {ours:.2f} s | {role:.2f} s | {role / ours:.1f} |", flush=True)
 
 

@@ -56,7 +56,9 @@ def main():
                 "The module, returning every record": module_play(folder, size, limit=size),
             }
             for name, playbook in runs.items():
-                seconds, mebibytes = map(statistics.median, zip(*(run(logs, folder, playbook) for _ in range(ROUNDS))))
+                seconds, mebibytes = map(
+                    statistics.median, zip(*(run(logs, folder, playbook) for _ in range(ROUNDS)), strict=True)
+                )
                 print(f"| {size:,} | {name} | {seconds:.1f} s | {mebibytes:.0f} MiB |", flush=True)
 
 

@@ -3,6 +3,7 @@
 Run with `tools/isolated python -m tests.benchmarks.modules`. Each figure is one task's time, a median of ROUNDS.
 """
 
+import itertools
 import os
 import re
 import socket
@@ -29,7 +30,7 @@ def time_tasks(*tasks):
     with tempfile.TemporaryDirectory() as folder:
         output = run_play(Path(folder), {"tasks": steps}, env=paths)
     stamps = [float(stamp) for stamp in re.findall(r"STAMP ([\d.]+)", output)]
-    spans = [after - before for before, after in zip(stamps, stamps[1:])]
+    spans = [after - before for before, after in itertools.pairwise(stamps)]
     return [statistics.median(spans[index :: len(tasks)]) for index in range(len(tasks))]
 
 

@@ -32,7 +32,7 @@ def main():
     options, totals = parser.parse_args(), Counter(steps=0, faults=0)
     seeds = range(options.seed, options.seed + options.steps // BATCH + 1)
     with Pool() as pool:
-        for seed, counts in zip(seeds, pool.imap(run, seeds)):
+        for seed, counts in zip(seeds, pool.imap(run, seeds), strict=True):
             totals.update(counts)
             print(f"seed {seed}: {totals['steps']:,} steps so far", flush=True)
             if totals["steps"] >= options.steps:

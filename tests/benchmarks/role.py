@@ -56,7 +56,7 @@ def compare(folder, guests):
     rounds = [[apply(folder, playbook, guests) for playbook in ("ours", "plain")] for _ in range(ROUNDS)]
     if any(changes for pair in rounds for _seconds, changes in pair):
         sys.exit("A run changed a host, so these are not the times of unchanged hosts.")
-    ours, plain = (statistics.median(seconds for seconds, _changes in runs) for runs in zip(*rounds))
+    ours, plain = (statistics.median(seconds for seconds, _changes in runs) for runs in zip(*rounds, strict=True))
     print(f"| {len(guests)} | {ours:.2f} s | {plain:.2f} s | {ours / plain:.2f} |", flush=True)
 
 

@@ -199,7 +199,7 @@ def polls(count, seed):
         print(f"{host.imds.requests} polls; MiB and open files at each tenth:", *(f"{m:.2f}/{f}" for m, f in samples))
         drained = host.drain()["c"]["status"] == "ok"
         # One early sample can catch a passing peak, which would hide any growth after it.
-        early_mib, early_files = map(statistics.median, zip(*samples[1:6]))
+        early_mib, early_files = map(statistics.median, zip(*samples[1:6], strict=True))
         return drained and samples[-1][0] - early_mib < 0.25 and samples[-1][1] <= early_files + 4
 
 

@@ -234,7 +234,7 @@ def recover(fault):
 
 def recovery():
     with ThreadPoolExecutor(len(FAULTS)) as pool:
-        worst = dict(zip(FAULTS, pool.map(recover, FAULTS)))
+        worst = dict(zip(FAULTS, pool.map(recover, FAULTS), strict=True))
     throttled = worst.pop("429")
     slowest = max(worst, key=worst.get)
     print(

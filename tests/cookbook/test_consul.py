@@ -52,7 +52,7 @@ def consul(tmp_path_factory):
         "CONSUL_CLIENT_KEY": f"{consul.folder}/dc1-server-consul-0-key.pem",
     }
     settings = {
-        **dict(zip(("ca_file", "cert_file", "key_file"), consul.tls.values())),
+        **dict(zip(("ca_file", "cert_file", "key_file"), consul.tls.values(), strict=True)),
         "verify_incoming_https": True,
         "node_name": "spot",
         "bind_addr": "127.0.0.1",

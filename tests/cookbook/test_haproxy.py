@@ -120,7 +120,7 @@ def test_a_server_is_found_by_the_instance_id_that_the_host_has_now(host, app):
 
 def test_a_drill_puts_each_server_back_as_it_found_it(host, app, balancers):
     balancers.append(Balancer(host, app))
-    for balancer, state in zip(balancers, ["maint", "drain"]):
+    for balancer, state in zip(balancers[:2], ["maint", "drain"], strict=True):
         balancer.ask(f"set server web/{balancer.ours} state {state}")
     host.watch(leave(*balancers))
     assert host.ask("drill")["ok"]

@@ -80,7 +80,7 @@ def test_the_oldest_ansible_renders_the_same_plans():
         # It leaves a number that came through a template as text, and the watcher takes either.
         return {
             name: [(hook.raw.get("shell"), hook.raw.get("undo"), hook.setting, hook.reserve) for hook in config.hooks]
-            for name, config in zip(configs, map(parse, configs.values()))
+            for name, config in zip(configs, map(parse, configs.values()), strict=True)
         }
 
     assert plans(rendered(".tools/oldest-core")) == plans(rendered())

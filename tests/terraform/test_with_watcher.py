@@ -188,7 +188,7 @@ def matches(pattern, event):
 def test_monitoring_counts_real_drains_and_names_the_host_that_died(account, proxy, new_host, monkeypatch, capsys):
     group = account.outputs["delivery"]["log_group_name"]
     good, bad, dead = hosts = [new_host(f"i-0000000000000000{number}") for number in (1, 2, 3)]
-    for host, shell in zip(hosts, ["true", "false", dead.gate("slow")]):
+    for host, shell in zip(hosts, ["true", "false", dead.gate("slow")], strict=True):
         host.watch({"name": "work", "shell": shell}, notify={"eventbridge": "default"})
     assert good.run("drill").returncode == 0
     for host in hosts:

@@ -74,6 +74,7 @@ resource "aws_iam_role_policy" "this" {
   })
 }
 
+# The runtime is the newest that AWS provider 6.0 accepts.
 resource "aws_lambda_function" "this" {
   function_name    = var.name
   description      = var.description

@@ -59,7 +59,7 @@ def test_output_goes_only_where_it_was_asked_for_and_only_of_failed_hooks(host, 
     hooks = {"name": "good", "shell": "echo fine"}, {"name": "bad", "shell": "seq 2000; echo broke; false"}
     host.watch(*hooks, notify=[f"{webhook.url}/plain", {"url": f"{webhook.url}/full", "output": True}])
     host.drain()
-    sent = zip(bodies(webhook, 4), webhook.requests)
+    sent = zip(bodies(webhook, 4), webhook.requests, strict=True)
     reports = {request.path: message["hooks"] for message, request in sent if message["stage"] == "finished"}
     assert [hook.get("output") for hook in reports["/plain"]] == [None, None]
     good, bad = (hook.get("output") for hook in reports["/full"])

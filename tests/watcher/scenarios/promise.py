@@ -54,7 +54,7 @@ class Promise(RuleBasedStateMachine):
         takes=st.tuples(*[st.sampled_from([0.01, 1, 8, 40, 100_000])] * len(PLAN)), waits=st.sampled_from(WAITS)
     )
     def install(self, takes, waits):
-        self.world = world = World(*PLAN, takes={hook["name"]: each for hook, each in zip(PLAN, takes)})
+        self.world = world = World(*PLAN, takes={hook["name"]: each for hook, each in zip(PLAN, takes, strict=True)})
         self.announced, self.runs = [], []
         self.came_back_at = self.sighted_at = self.blind_at = world.wall
         self.checked = 0  # entries of the history
