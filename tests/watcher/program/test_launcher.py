@@ -1,9 +1,15 @@
 """`run` imports the watcher from bytecode that a child has compiled."""
 
 import subprocess
+import sys
+
+import pytest
 
 from plugins.plugin_utils._watcher.actions.registry import ACTIONS
-from tests.support.host import OLDEST_PYTHON, until
+from tests.support.host import OLDEST_PYTHON, build_program, until
+
+# The launcher depends on what the standard library imports, which changes from one Python to the next.
+each_python = pytest.mark.parametrize("python", [OLDEST_PYTHON, sys.executable], ids=["oldest", "newest"])
 
 IMPORT_ALL = """
 import runpy, sys, zipfile
@@ -44,23 +50,39 @@ launcher["main"]()
 """
 
 
-def test_every_module_but_the_command_lines_imports_without_its_annotations(program):
-    names = subprocess.check_output([OLDEST_PYTHON, "-ISc", IMPORT_ALL, program], text=True).split()
+@each_python
+def test_every_module_but_the_command_lines_imports_without_its_annotations(program, python):
+    names = subprocess.check_output([python, "-ISc", IMPORT_ALL, program], text=True).split()
     assert "spotdrain.plugin_utils._watcher.actions.target_group" in names
     assert not [name for name in names if ".cli." in name]
 
 
-def test_an_action_is_not_even_compiled_until_a_plan_uses_it(program):
+@each_python
+def test_an_action_is_not_even_compiled_until_a_plan_uses_it(program, python):
     script = "import runpy, sys; print(*runpy.run_path(sys.argv[1])['Compiled'](sys.argv[1]).modules)"
-    names = subprocess.check_output([OLDEST_PYTHON, "-ISc", script, program], text=True).split()
+    names = subprocess.check_output([python, "-ISc", script, program], text=True).split()
     held = {name.rpartition(".")[2] for name in names}
     assert "engine" in held
     assert held.isdisjoint([*ACTIONS, "api", "this_host"])
 
 
-def test_the_deferred_modules_stay_out_until_they_are_used(program):
-    lines = subprocess.check_output([OLDEST_PYTHON, "-ISc", USE_DEFERRED, program], text=True).splitlines()
+@each_python
+def test_the_deferred_modules_stay_out_until_they_are_used(program, python):
+    lines = subprocess.check_output([python, "-ISc", USE_DEFERRED, program], text=True).splitlines()
     assert lines == ["[]", "b'hi'", "b'hi'"]
+
+
+def test_the_newest_python_drains_reports_and_undoes(host, webhook):
+    host.program = build_program(host.folder / "spot-watcher", sys.executable)
+    save = {"name": "save", "shell": "touch saved", "undo": "rm saved", "chdir": str(host.folder)}
+    host.watch(save, {"name": "tell", "http": f"{webhook.url}/hook"}, notify=f"{webhook.url}/report")
+    assert [hook["status"] for hook in host.drain().values()] == ["ok", "ok"]
+    assert (host.folder / "saved").exists()
+    until(lambda: sorted(request.path for request in webhook.requests) == ["/hook", "/report", "/report"])
+    host.imds.clear()
+    host.polled()
+    assert host.ask("undo")["ok"]
+    assert not (host.folder / "saved").exists()
 
 
 def test_run_may_be_spelt_in_any_way_that_the_command_line_takes(host):
