@@ -31,7 +31,7 @@ launcher = {"__name__": "launcher"}
 exec(zipimport.zipimporter(sys.argv[1]).get_code("__main__"), launcher)
 
 def main():
-    print(sorted({*launcher["DEFERRED"], "base64", "string"} & sys.modules.keys()))
+    print(sorted({*launcher["DEFERRED"], "base64", "inspect", "string"} & sys.modules.keys()))
     import email
     for encoding, body in (("base64", "aGk="), ("quoted-printable", "=68i")):
         message = email.message_from_string(f"Content-Transfer-Encoding: {encoding}\\n\\n{body}")

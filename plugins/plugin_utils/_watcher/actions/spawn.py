@@ -23,7 +23,10 @@ MAX_UNENDED_LINE = 8192
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """A user lookup that the supervisor's timer interrupts says that there is no such user."""
+    """A user lookup that the supervisor's timer interrupts says that there is no such user.
+
+    Use it in a `with` statement. As a decorator on Python 3.15, it loads `inspect`, which takes 0.7 MiB.
+    """
     before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGALRM, signal.SIGIO))
     try:
         yield
@@ -36,18 +39,17 @@ class Setting(NamedTuple):
     env: Mapping[str, str]
     chdir: str | None
 
-    @_uninterrupted()
     def account(self) -> pwd.struct_passwd | None:
         try:
-            if self.user and not self.user.isdecimal():
-                return pwd.getpwnam(self.user)
-            return pwd.getpwuid(int(self.user or os.geteuid()))
+            with _uninterrupted():
+                if self.user and not self.user.isdecimal():
+                    return pwd.getpwnam(self.user)
+                return pwd.getpwuid(int(self.user or os.geteuid()))
         except (KeyError, OverflowError):
             if self.user:
                 raise Failed(f"there is no user {self.user!r}", "no_user") from None
             return None
 
-    @_uninterrupted()
     def popen_options(self, extra: Mapping[str, str]) -> dict[str, Any]:
         env = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
         options: dict[str, Any] = {"cwd": self.chdir}
@@ -57,7 +59,8 @@ class Setting(NamedTuple):
             if account.pw_uid != os.geteuid():
                 if os.geteuid() != 0:
                     raise Failed(f"only a watcher that runs as root can run a hook as {self.user!r}", "not_root")
-                groups = os.getgrouplist(account.pw_name, account.pw_gid)
+                with _uninterrupted():
+                    groups = os.getgrouplist(account.pw_name, account.pw_gid)
                 options.update(user=account.pw_uid, group=account.pw_gid, extra_groups=groups)
         return {**options, "env": {**env, **self.env, **extra}}
 
