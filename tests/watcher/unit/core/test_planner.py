@@ -8,11 +8,12 @@ from plugins.plugin_utils._watcher.system import clock
 
 
 def slots(*hooks, without=(), deadline=120, end=115):
-    actions = [{} if "wait_for" in keys else {"command": "x"} for keys in hooks]
-    names = "abcd"[: len(hooks)] if len(hooks) <= 4 else map(str, range(len(hooks)))
-    parsed = parse_hooks(
-        [{"name": name, **action, **keys} for name, action, keys in zip(names, actions, hooks, strict=True)]
-    )
+    raw = []
+    for number, keys in enumerate(hooks):
+        name = "abcd"[number] if len(hooks) <= 4 else str(number)
+        action = {} if "wait_for" in keys else {"command": "x"}
+        raw.append({"name": name, **action, **keys})
+    parsed = parse_hooks(raw)
     plan = Plan(parsed, {hook.name for hook in parsed} - set(without), end)
     return {slot.name: (round(slot.start, 3), round(slot.limit, 3)) for slot in worst_case(plan, deadline, end)}
 
