@@ -1,6 +1,7 @@
 """What is shipped, and whether Ansible's own checks accept it."""
 
 import os
+import sysconfig
 import tarfile
 
 import pytest
@@ -40,7 +41,8 @@ def test_the_sanity_checks_that_run_offline_pass(tarball, run, tmp_path):
     run("ansible-galaxy", "collection", "install", "--force", "--collections-path", tmp_path, tarball)
     skips = [f"--skip-test={name}" for name in NEED_THE_INTERNET]
     installed = tmp_path / "ansible_collections/spotdrain/ec2"
-    output = run("ansible-test", "sanity", "--local", "--python=3.15", "--color=no", *skips, cwd=installed)
+    python = f"--python={sysconfig.get_python_version()}"
+    output = run("ansible-test", "sanity", "--local", python, "--color=no", *skips, cwd=installed)
     assert output.count("Running sanity test") >= 15
 
 

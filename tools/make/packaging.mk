@@ -20,8 +20,8 @@ bench: .tools/peers/.unpacked
 LOCK := $(UV) pip compile --upgrade --generate-hashes --no-header --no-annotate --python-platform linux
 packaging-locks: | .tools/uv
 	$(LOCK) --python-version 3.9 tools/locks/oldest-core.in --output-file tools/locks/oldest-core.txt
-	$(LOCK) --python-version 3.15 tools/locks/galaxy-importer.in --output-file tools/locks/galaxy-importer.txt
-	$(LOCK) --python-version 3.15 --no-deps tools/locks/peers.in --output-file tools/locks/peers.txt
+	$(LOCK) --python-version $(file < .python-version) tools/locks/galaxy-importer.in --output-file tools/locks/galaxy-importer.txt
+	$(LOCK) --python-version $(file < .python-version) --no-deps tools/locks/peers.in --output-file tools/locks/peers.txt
 
 dist: .venv/.demo
 	$(RUN) ansible-galaxy collection build --force --output-path dist
