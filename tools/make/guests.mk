@@ -26,5 +26,6 @@ molecule: setup
 		echo "Left out: the Molecule scenarios on systemd guests, because $$why." >&2; [ -z "$$CI" ]; \
 	fi
 
+# Molecule folds lines at the terminal's width, which would part a failed test's name from its reason.
 $(SCENARIOS): molecule-%: setup
-	$(RUN) molecule test --scenario-name $*
+	COLUMNS=400 $(RUN) molecule test --scenario-name $*
