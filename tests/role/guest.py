@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import testinfra
@@ -93,10 +94,27 @@ class Guest:
         until(lambda: f"{step} begins" in self.trace())
 
     def release(self, step):
-        self.sh(f"rm /run/hold-{step}")
+        """Not over SSH, because a power-off that was waiting for `step` may end the connection before it answers."""
+        os.remove(f"/proc/{int(self.testhost('pid'))}/root/run/hold-{step}")
 
     def drain_up_to(self, step, event="terminate"):
         """Start a drain and pause it in the middle of `step`."""
         self.hold(step)
         self.simulate(event)
         self.await_step(step)
+
+    def restart_in_mid_drain(self, play):
+        """Pause the default scenario's drain until `play` has asked for a restart. Returns what `play` does.
+
+        The event is a scale-in, because on a busy machine a play can outlast the two minutes of an interruption.
+        """
+        hooks = json.loads(self.host.file(CONFIG).content)["hooks"]
+        self.use_hooks(*({**hook, "events": [*hook["events"], "scale_in"]} for hook in hooks), scale_in_window=600)
+        self.drain_up_to("announce", "scale_in")
+        pid = self.watcher_pid()
+        with ThreadPoolExecutor() as pool:
+            run = pool.submit(play)
+            until(lambda: self.unit("spot-watcher") == "deactivating" or run.done(), seconds=500)
+            assert (self.watcher_pid(), self.trace()) == (pid, DRAIN[:1])
+            self.release("announce")
+        return run.result()

@@ -36,20 +36,20 @@ def details(guest):
 
 
 def shorten_the_default_stop_timeout(guest):
-    """From 90 s to 3, so that a job outlasts it in seconds."""
-    guest.sh("printf '[Manager]\\nDefaultTimeoutStopSec=3\\n' >> /etc/systemd/system.conf; systemctl daemon-reexec")
+    """From 90 s to 6, so that a job soon outlasts it. That leaves the watcher 4 s to reload a busy systemd."""
+    guest.sh("printf '[Manager]\\nDefaultTimeoutStopSec=6\\n' >> /etc/systemd/system.conf; systemctl daemon-reexec")
 
 
 def test_a_job_outlasts_the_default_stop_timeout_but_not_its_own_and_no_trace_is_left(guest):
     shorten_the_default_stop_timeout(guest)
-    add_units(guest, {"long.service": job("long", 6), "own.service": job("own", 6, "TimeoutStopSec=3")})
+    add_units(guest, {"long.service": job("long", 8), "own.service": job("own", 6, "TimeoutStopSec=3")})
     ready(guest, "long", "own")
     guest.use_hooks(stop("long"), stop("own", after=[], retries=1))
     before = guest.sh("systemctl cat long; systemctl show -p TimeoutStopUSec -p DropInPaths -p NeedDaemonReload long")
     assert [(each["hook"], each["code"]) for each in guest.ask("check")["findings"]] == [("own", "unit_timeout")]
 
     assert guest.drain() == {"long": "ok", "own": "failed"}
-    assert (saved(guest, "long"), saved(guest, "own") < 6) == (6, True)
+    assert (saved(guest, "long"), saved(guest, "own") < 6) == (8, True)
     assert "TimeoutStopSec of 3s (systemd's result: timeout" in details(guest)["own"]
     assert (
         guest.sh("systemctl cat long; systemctl show -p TimeoutStopUSec -p DropInPaths -p NeedDaemonReload long")
@@ -63,7 +63,7 @@ def test_jobs_by_pattern_and_a_users_job_get_their_time_at_a_power_off_too(guest
     guest.sh("useradd --create-home --uid 1500 ml; mkdir -p /home/ml/.config/systemd/user")
     guest.write("/home/ml/.config/systemd/user/train.service", job("train", 2))
     guest.sh("install -d -o ml -m 700 /run/user/1500")
-    add_units(guest, {"worker@.service": job("%i", 5), "user@.service": USER_MANAGER}, start="worker@a user@1500")
+    add_units(guest, {"worker@.service": job("%i", 8), "user@.service": USER_MANAGER}, start="worker@a user@1500")
     as_ml = "runuser -u ml -- env XDG_RUNTIME_DIR=/run/user/1500 systemctl --user"
     guest.sh(f"{as_ml} start train")
     events = {"events": ["terminate", "shutdown"]}
@@ -73,7 +73,7 @@ def test_jobs_by_pattern_and_a_users_job_get_their_time_at_a_power_off_too(guest
     ready(guest, "a", "b", "train")
 
     assert guest.ask("drill")["ok"]
-    assert [saved(guest, name) for name in ("a", "b", "train")] == [5, 5, 2]
+    assert [saved(guest, name) for name in ("a", "b", "train")] == [8, 8, 2]
     assert (up(guest, "worker@a", "worker@b"), guest.sh(f"{as_ml} is-active train")) == (
         ["worker@a", "worker@b"],
         "active",
@@ -82,7 +82,7 @@ def test_jobs_by_pattern_and_a_users_job_get_their_time_at_a_power_off_too(guest
     guest.testhost("stop")
     guest.testhost("boot")
     assert until(lambda: guest.ask("report"))["result"] == "ok"
-    assert [saved(guest, name) for name in ("a", "b", "train")] == [10, 10, 4]
+    assert [saved(guest, name) for name in ("a", "b", "train")] == [16, 16, 4]
 
 
 def test_a_unit_that_did_not_stop_well_is_not_ok_and_systemd_says_why(guest):

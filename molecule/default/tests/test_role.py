@@ -1,18 +1,16 @@
 """The role, run again on a host that has the watcher."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.role.guest import CONFIG, DRAIN, SSH_CONFIG, UNDO
 from tests.role.playbook import Run
 from tests.role.units import IDLE, add_units
-from tests.support.host import until
 
 UNIT = "/etc/systemd/system/spot-watcher.service"
 NEW_PLAN = [{"name": "new", "command": "step new"}]
-LEFTOVERS = "find /etc /usr/local /var/lib /run -name '*spot-watcher*' ! -path '/run/systemd/*'"
+LEFTOVERS = "find /etc /usr/local /var/lib /run -path /run/systemd -prune -o -name '*spot-watcher*'"
 
 
 def fingerprint(guest):
@@ -63,19 +61,19 @@ def test_drift_is_put_right(guest, role, drift):
 
 
 @pytest.mark.only_on("trixie")
-def test_an_upgrade_in_mid_drain_waits_for_the_drain_to_end(guest, role):
+def test_the_same_settings_change_nothing_in_mid_drain(guest, role):
     guest.drain_up_to("announce")
     pid = guest.watcher_pid()
     assert role().changes(guest.name) == 0
+    assert guest.watcher_pid() == pid
 
+
+@pytest.mark.only_on("trixie")
+def test_an_upgrade_in_mid_drain_waits_for_the_drain_to_end(guest, role):
     # Another interpreter's name makes another program.
     python = guest.sh("realpath /usr/bin/python3")
-    with ThreadPoolExecutor() as pool:
-        upgrade = pool.submit(role, python=python, hooks=NEW_PLAN)
-        until(lambda: guest.unit("spot-watcher") == "deactivating" or upgrade.done(), seconds=90)
-        assert guest.watcher_pid() == pid
-        guest.release("announce")
-    assert upgrade.result().changes(guest.name)
+    upgrade = guest.restart_in_mid_drain(lambda: role(python=python, hooks=NEW_PLAN))
+    assert upgrade.changes(guest.name)
     assert python in guest.sh(f"ps -o args= {guest.watcher_pid()}")
     assert set(guest.outcomes().values()) == {"ok"}
     assert guest.trace() == DRAIN
@@ -101,7 +99,7 @@ def test_folders_with_odd_names_work_in_the_units(guest, role):
 
 @pytest.mark.only_on("bullseye")
 def test_absent_keeps_the_watcher_on_a_leaving_host_and_undoes_a_spared_one(guest, role):
-    guest.drain("stop")
+    guest.drain("stop", seconds=600)  # The notice must outlast the play, however busy the machine is.
     assert "the host is leaving" in role(state="absent").error(guest.name)
     assert (guest.ask("status")["state"], guest.unit("app")) == ("drained", "inactive")
 
@@ -117,7 +115,7 @@ def test_an_image_built_without_systemd_watches_from_its_first_boot_and_absent_l
     disk.testhost("boot", "--no-init")
     assert "spot_watcher_service: enabled" in role().error(disk.name)
     assert role(state="absent").changes(disk.name)
-    ours = f"{LEFTOVERS} ! -name spot-watcher.service.wants"  # which pulls in the stand-in for IMDS
+    ours = f"{LEFTOVERS} ! -name spot-watcher.service.wants -print"  # which pulls in the stand-in for IMDS
     assert disk.sh(ours) == ""
 
     assert role(service="enabled").changes(disk.name)

@@ -1,12 +1,11 @@
 """A host as the role of release 1.0.0 left it, taken up to this release by today's role."""
 
 import base64
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.role.guest import DRAIN, UNDO
-from tests.support.host import TOP, released_program, until
+from tests.support.host import TOP, released_program
 
 RELEASED = TOP / "tests/released/host"
 
@@ -28,17 +27,13 @@ def old(disk, tmp_path):
 def test_an_upgrade_in_mid_drain_loses_no_hook_no_report_and_no_undo(old, role):
     assert old.ask("drill")["ok"]
     old.sh("rm /var/log/trace")
-    old.drain_up_to("announce", "stop")
-    with ThreadPoolExecutor() as pool:
-        upgrade = pool.submit(role)
-        until(lambda: old.unit("spot-watcher") == "deactivating" or upgrade.done(), seconds=90)
-        old.release("announce")
-    assert upgrade.result().changes(old.name)
+    assert old.restart_in_mid_drain(role).changes(old.name)
     assert old.ask("status")["phase"] == "drained"
     assert (set(old.outcomes().values()), old.trace()) == ({"ok"}, DRAIN)
     assert len(old.sh("ls /var/lib/spot-watcher/reports").split()) == 2
 
-    # EC2 stops the host and starts it again. Then the new units hold a power-off, with no notice, for a new drain.
+    # The host is stopped and started again, as in a warm pool.
+    # Then the new units hold a power-off, with no notice, for a new drain.
     old.testhost("stop")
     old.boot()
     assert (old.trace(), old.unit("app")) == ([*DRAIN, "db stopped", *UNDO], "active")
