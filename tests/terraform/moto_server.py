@@ -1,5 +1,6 @@
 """moto's server, with its gaps filled."""
 
+import copy
 import json
 import os
 
@@ -17,9 +18,17 @@ if __name__ == "__main__":
     StepFunctionResponse.validate_state_machine_definition = lambda self: json.dumps({"result": "OK"})
     StepFunctionResponse.list_state_machine_versions = lambda self: json.dumps({"stateMachineVersions": []})
 
-    # A scheduled rule has no pattern, which moto takes to match every event.
     send = Rule.send_to_targets
-    Rule.send_to_targets = lambda rule, *args, **options: rule.scheduled_expression or send(rule, *args, **options)
+
+    def send_to_targets(rule, *args, **options):
+        # A scheduled rule has no pattern, which moto takes to match every event.
+        if not rule.scheduled_expression:
+            # moto cannot deliver to a topic or a runbook, and would give up on the other targets too.
+            rule = copy.copy(rule)
+            rule.targets = [target for target in rule.targets if target["Arn"].split(":")[2] not in ("sns", "ssm")]
+            send(rule, *args, **options)
+
+    Rule.send_to_targets = send_to_targets
 
     # moto would run a queue's function in Docker. The tests read the queue and run the function themselves.
     Queue.lambda_event_source_mappings = property(lambda queue: {}, lambda queue, value: None)
