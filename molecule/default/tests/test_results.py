@@ -17,10 +17,28 @@ Delegate=yes
 KillMode=mixed
 Environment=XDG_RUNTIME_DIR=/run/user/%i
 ExecStart=/lib/systemd/systemd --user"""
+AS_ML = "runuser -u ml -- env XDG_RUNTIME_DIR=/run/user/1500 systemctl --user"
 
 
 def job(name, items, more=""):
     return f"[Service]\nExecStart=/usr/local/bin/job {name} {items}\n{more}"
+
+
+def add_units_of_ml(guest, units):
+    """Add the user ml, with a systemd of their own that runs `units`."""
+    guest.sh("useradd --create-home --uid 1500 ml; mkdir -p /home/ml/.config/systemd/user")
+    for name, text in units.items():
+        guest.write(f"/home/ml/.config/systemd/user/{name}", text)
+    guest.sh("install -d -o ml -m 700 /run/user/1500")
+    add_units(guest, {"user@.service": USER_MANAGER}, start="user@1500")
+    guest.sh(f"{AS_ML} start {' '.join(units)}")
+
+
+def slow_systemctl(guest):
+    """An `env` with which, as on a busy host, each question to systemd takes longer than a restart."""
+    guest.write("/srv/systemctl", '#!/bin/sh\nsleep 0.2; exec /bin/systemctl "$@"\n')
+    guest.sh("chmod +x /srv/systemctl")
+    return {"PATH": "/srv:/usr/bin:/bin"}
 
 
 def ready(guest, *names):
@@ -60,21 +78,17 @@ def test_a_job_outlasts_the_default_stop_timeout_but_not_its_own_and_no_trace_is
 
 def test_jobs_by_pattern_and_a_users_job_get_their_time_at_a_power_off_too(guest):
     shorten_the_default_stop_timeout(guest)
-    guest.sh("useradd --create-home --uid 1500 ml; mkdir -p /home/ml/.config/systemd/user")
-    guest.write("/home/ml/.config/systemd/user/train.service", job("train", 2))
-    guest.sh("install -d -o ml -m 700 /run/user/1500")
-    add_units(guest, {"worker@.service": job("%i", 8), "user@.service": USER_MANAGER}, start="worker@a user@1500")
-    as_ml = "runuser -u ml -- env XDG_RUNTIME_DIR=/run/user/1500 systemctl --user"
-    guest.sh(f"{as_ml} start train")
+    add_units(guest, {"worker@.service": job("%i", 8)}, start="worker@a")
+    add_units_of_ml(guest, {"train.service": job("train", 2)})
     events = {"events": ["terminate", "shutdown"]}
-    first = {"name": "first", "shell": f"sleep 1; systemctl is-active worker@a worker@b && {as_ml} is-active train"}
+    first = {"name": "first", "shell": f"sleep 1; systemctl is-active worker@a worker@b && {AS_ML} is-active train"}
     guest.use_hooks({**first, **events}, stop("worker@*", **events), stop("train", user="ml", after="first", **events))
     guest.sh("systemctl start worker@b")
     ready(guest, "a", "b", "train")
 
     assert guest.ask("drill")["ok"]
     assert [saved(guest, name) for name in ("a", "b", "train")] == [8, 8, 2]
-    assert (up(guest, "worker@a", "worker@b"), guest.sh(f"{as_ml} is-active train")) == (
+    assert (up(guest, "worker@a", "worker@b"), guest.sh(f"{AS_ML} is-active train")) == (
         ["worker@a", "worker@b"],
         "active",
     )
@@ -97,16 +111,19 @@ def test_a_unit_that_did_not_stop_well_is_not_ok_and_systemd_says_why(guest):
     }
     add_units(guest, units)
     guest.sh("systemd-run --unit holder sh -c 'cd /data; exec sleep infinity'")
-    ready(guest, "exits", "java", "loose", "asked")
-    names = ("exits", "java", "aborts", "script", "loose", "data.mount", "typo@*")
+    for name, code in (("gone", 3), ("done", 0)):  # systemd forgets how these end, unless a hook has their exact names.
+        guest.sh(f"systemd-run --unit {name} --collect --setenv EXIT={code} job {name} 0")
+    ready(guest, "exits", "java", "loose", "asked", "gone", "done")
+    names = ("exits", "java", "aborts", "script", "loose", "gone*", "done*", "data.mount", "typo@*")
     guest.use_hooks(
         *(stop(name, after=[]) for name in names), {"name": "asked", "signal": {"unit": "asked", "wait": True}}
     )
 
-    assert [name for name, status in guest.drain().items() if status != "failed"] == ["java", "loose"]
+    assert [name for name, status in guest.drain().items() if status != "failed"] == ["java", "loose", "done*"]
     assert (saved(guest, "java"), saved(guest, "loose")) == (1, 2)
     said = details(guest)
     assert "exit code 3" in said["exits"] and "did not exit cleanly" in said["asked"]
+    assert "exit code 3" in said["gone*"]
     assert "killed by signal 6" in said["aborts"]
     assert "ExecStop" in said["script"]
     assert "busy" in said["data.mount"]
@@ -150,6 +167,39 @@ def test_a_unit_that_a_signal_brought_down_is_back_after_a_drill(guest):
     assert guest.sh("spot-watcher drill").endswith("The host is in service.")
     assert (saved(guest, "worker"), saved(guest, "filed")) == (1, 3)
     assert up(guest, "worker", "filed") == ["worker", "filed"]
+
+
+@pytest.mark.parametrize("owner", ["root", "ml"])
+def test_a_restart_that_comes_before_the_hook_has_looked_hides_no_failed_exit(guest, owner):
+    kinds = {
+        "fails": "Environment=EXIT=3\nRestart=always",
+        "slow": "Environment=EXIT=3\nRestart=on-failure\nExecStartPre=/bin/sleep 1",
+        "java": "Environment=EXIT=143\nRestart=on-failure",
+        "clean": "Restart=always",
+    }
+    units = {f"w-{name}.service": job(name, 1, f"{more}\nRestartSec=0") for name, more in kinds.items()}
+    (add_units if owner == "root" else add_units_of_ml)(guest, units)
+    ready(guest, *kinds)
+    ask = {"name": "ask", "signal": {"unit": "w-*", "wait": True}, "user": owner}
+    guest.use_hooks({**ask, "env": slow_systemctl(guest)})
+
+    assert guest.drain() == {"ask": "failed"}
+    assert sorted(details(guest)["ask"].split("; ")) == [
+        f"w-{name}.service did not exit cleanly (systemd's result: exit-code, exit code 3)"
+        for name in ("fails", "slow")
+    ]
+
+
+@pytest.mark.only_on("bullseye")
+def test_with_no_journal_a_restart_for_a_failure_still_tells_of_it(guest):
+    guest.sh("echo Storage=none >> /etc/systemd/journald.conf; systemctl restart systemd-journald")
+    restarts = "Restart=on-failure\nRestartSec=0\nExecStartPre=/bin/sleep 1"
+    add_units(guest, {"w-fails.service": job("fails", 1, f"Environment=EXIT=3\n{restarts}")})
+    add_units(guest, {"w-clean.service": job("clean", 1, restarts)})
+    ready(guest, "fails", "clean")
+    guest.use_hooks({"name": "ask", "signal": {"unit": "w-*", "wait": True}, "env": slow_systemctl(guest)})
+    assert guest.drain() == {"ask": "failed"}
+    assert details(guest)["ask"] == "w-fails.service did not exit cleanly (systemd's result: restarted after a failure)"
 
 
 def test_a_unit_that_exits_on_a_signal_is_not_restarted_to_take_new_work_until_the_undo(guest):

@@ -18,6 +18,7 @@ from ..system.systemctl import Properties, unit_name
 from ..values import Fields, boolean, duration, line, path
 from . import late_start, units
 from .base import Action, Allowance, Finding
+from .endings import WATCH_SECONDS, Endings, once_systemd_knows
 from .job import Job
 from .receivers import Receiver, in_pid_file, of_units
 from .signal_names import NUMBERS, signal_name, signal_number
@@ -28,7 +29,6 @@ from .systemd import take_down
 PLAIN = [NUMBERS[name] for name in ("TERM", "INT", "KILL", "STOP", "TSTP", "CONT")]
 IGNORED = [NUMBERS[name] for name in ("CHLD", "URG", "WINCH")]  # unless there is a handler
 DYING_SECONDS = 0.3
-WATCH_SECONDS = 0.01  # systemd forgets how a process ended when it restarts the unit, by default 0.1 s later.
 EXIT_SECONDS = 2  # How long an undo watches whether a process that it need not wait for exits.
 RETURN_SECONDS = 10  # How long a drill gives a process to be back in its pid file.
 ABOUT_THEN = ("then_at_seconds_left", "then_when_title", "then_in_drills")
@@ -87,7 +87,7 @@ class Signal(Action):
             raise (Failed if job.retrying else Skipped)(f"{self.target} names no running process")
         unheard = {receiver: problem for receiver in receivers if (problem := self._unheard(receiver))}
         doomed = list(filter(self._would_die, unheard))
-        for process, unit, user, _restarts in receivers:
+        for process, unit, user, *_ in receivers:
             job.save_for_undo(
                 {"user": user, "units": [unit] if unit else [], "process": list(process), "boot": clock.boot()}
             )
@@ -108,10 +108,14 @@ class Signal(Action):
         then_at = job.last_seconds(self.then_at)
         while True:
             ended = [receiver for receiver in receivers if not receiver.process.alive()]
-            problems += filter(None, (self._bad_ending(job, each, each in had_then) for each in ended))
+            judged = [each for each in ended if each.unit and self.send != signal.SIGKILL]
+            found = {each: once_systemd_knows(job, each) for each in judged}
             names = [receiver.unit for receiver in ended if receiver.unit]
             if names and job.context.event != "rebalance":  # Restart= would have them take work that cannot finish.
                 take_down(job, units.manager(ended[0].user), ended[0].user, names)
+            endings = Endings(job)
+            for each in judged:
+                problems += self._bad_ending(each, endings.of_process(each, found[each]), each in had_then)
             if not (receivers := [receiver for receiver in receivers if receiver not in ended]):
                 return problems
             self._end_the_idle(job, receivers, had_then)
@@ -141,18 +145,11 @@ class Signal(Action):
                 os.kill(receiver.process.pid, number)
         return alive
 
-    def _bad_ending(self, job: Job, receiver: Receiver, had_then: bool) -> str:
-        """Only systemd knows how a process ended."""
-        if not receiver.unit or self.send == signal.SIGKILL:
-            return ""
-        found = _once_systemd_knows(job, receiver)
-        if found["Result"] != "success":
-            as_asked = any(units.ended_as_asked(found, number) for number in (self.send, self.then or self.send))
+    def _bad_ending(self, receiver: Receiver, ending: Properties, had_then: bool) -> Iterator[str]:
+        as_asked = any(units.ended_as_asked(ending, number) for number in (self.send, self.then or self.send))
+        if ending["Result"] != "success" and not as_asked:
             after = f" after {signal_name(self.then)}" if self.then and had_then else ""
-            return "" if as_asked else f"{receiver} did not exit cleanly{after} ({units.how_it_ended(found)})"
-        for_a_failure = found["Restart"] in ("on-failure", "on-abnormal", "on-abort")
-        restarted = for_a_failure and found["NRestarts"] != receiver.restarts and found["MainPID"] != "0"
-        return f"{receiver} did not exit cleanly, and systemd has restarted it" if restarted else ""
+            yield f"{receiver} did not exit cleanly{after} ({units.how_it_ended(ending)})"
 
     def undo(self, job: Job) -> None:
         late_start.allow(job)
@@ -174,7 +171,7 @@ class Signal(Action):
             job.not_reversed = f"{signal_name(self.send)} to {', '.join(running)}"
         for receiver in signalled:
             if receiver.unit and not receiver.process.alive():
-                _once_systemd_knows(job, receiver)
+                once_systemd_knows(job, receiver)
         for user, names in units.saved(job).items():
             units.start(job, units.manager(user), [name for name in names if name not in running])
 
@@ -193,13 +190,3 @@ class Signal(Action):
 
 def _signalled(job: Job) -> list[Any]:
     return [item for item in job.undo_data if isinstance(item, dict) and "process" in item]
-
-
-def _once_systemd_knows(job: Job, ended: Receiver) -> Properties:
-    """What systemd says of the unit, once it has noticed that the process has ended."""
-    systemd, unit = units.manager(ended.user), str(ended.unit)
-    while True:
-        found = systemd.show([unit], *units.ENDING, "MainPID", "Restart", "NRestarts")[unit]
-        if found.get("MainPID") != str(ended.process.pid):
-            return found
-        job.sleep(WATCH_SECONDS)

@@ -6,7 +6,7 @@ import os
 import re
 import signal
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -18,11 +18,13 @@ from ..system.systemctl import Manager, Properties, unit_name, unit_names
 from ..values import Fields, each
 from . import busy, late_start, stop_timeout, units
 from .base import Action, Allowance, Finding
+from .endings import Endings
 from .job import Job
 from .spawn import Setting
 
 # systemd stops these along with a unit, and would not start them again by itself.
 DEPENDENTS = ("RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf", "PropagatesStopTo")
+HOW_IT_STOPS = ("KillSignal", "TimeoutStopUSec")
 
 
 class Systemd(Action):
@@ -52,9 +54,11 @@ class Systemd(Action):
         user, systemd, present, unknown = units.find(self.user, self.units)
         late_start.forbid(job, user, self.units)
         turns = busy.when_idle(job, systemd, present, self.busy_while) if self.busy_while else [present]
-        affected = [unit for idle in turns for unit in take_down(job, systemd, user, idle)]
+        affected = {unit: was for idle in turns for unit, was in take_down(job, systemd, user, idle).items()}
         # What an earlier try stopped is judged again, or a retry would take a unit that was killed for a stopped one.
-        problems = list(_problems(systemd, list(dict.fromkeys([*affected, *units.saved(job).get(user, ())]))))
+        judged = list(dict.fromkeys([*affected, *units.saved(job).get(user, ())]))
+        shown = systemd.show(judged, *units.ENDING, *HOW_IT_STOPS, "ExecStop")
+        problems = list(_problems({**shown, **_forgotten(job, user, affected, shown)}))
         if problems := problems + [units.no_such(unknown, user)] * bool(unknown):
             raise Failed("; ".join(problems))
         if not affected and not _up(systemd, present):
@@ -78,8 +82,8 @@ class Systemd(Action):
             units.see_them_stay_up(job, units.manager(user), saved)
 
 
-def take_down(job: Job, systemd: Manager, user: str | None, names: Sequence[str]) -> list[str]:
-    """Stop those that are up. Returns them, with all that stopped along with them."""
+def take_down(job: Job, systemd: Manager, user: str | None, names: Sequence[str]) -> dict[str, Properties]:
+    """Stop those that are up. Returns them, with all that stopped along with them, as they were before."""
     # A socket, timer or path would start its unit again. It comes first, so that undo starts it first.
     named = list(dict.fromkeys([*_related(systemd, names, "TriggeredBy"), *_up(systemd, names)]))
     affected: list[str] = []
@@ -87,11 +91,11 @@ def take_down(job: Job, systemd: Manager, user: str | None, names: Sequence[str]
     while more:
         affected += more
         more = [unit for unit in _related(systemd, more, *DEPENDENTS) if unit not in affected]
+    up = _up(systemd, affected, *HOW_IT_STOPS, "CollectMode", "InvocationID")
     if named:
-        up = _up(systemd, affected).items()
-        units.save(job, user, [unit for unit, found in up if found["ActiveState"] != "deactivating"])
+        units.save(job, user, [unit for unit, found in up.items() if found["ActiveState"] != "deactivating"])
         _stop(job, systemd, named, affected)
-    return affected
+    return {unit: up.get(unit, {}) for unit in affected}
 
 
 def _up(systemd: Manager, names: Sequence[str], *properties: str) -> dict[str, Properties]:
@@ -171,8 +175,21 @@ def _kill(job: Job, systemd: Manager, names: list[str], loose: list[Process]) ->
     return killed
 
 
-def _problems(systemd: Manager, names: Sequence[str]) -> Iterator[str]:
-    for unit, found in systemd.show(names, *units.ENDING, "KillSignal", "ExecStop", "TimeoutStopUSec").items():
+def _forgotten(
+    job: Job, user: str | None, before: Mapping[str, Properties], now: Mapping[str, Properties]
+) -> dict[str, Properties]:
+    """How those ended that systemd unloads even after a failure, as it does with `systemd-run --collect`."""
+    endings = Endings(job)
+    return {
+        unit: {**was, **logged}
+        for unit, was in before.items()
+        if was.get("CollectMode") == "inactive-or-failed" and now[unit]["ActiveState"] == "inactive"
+        if (logged := endings.logged(user, was["InvocationID"]))
+    }
+
+
+def _problems(shown: Mapping[str, Properties]) -> Iterator[str]:
+    for unit, found in shown.items():
         ending = units.how_it_ended(found)
         stop_command_failed = re.search(r"ignore_errors=no ;[^}]* status=[1-9]", found.get("ExecStop", ""))
         if found["ActiveState"] not in ("inactive", "failed"):
