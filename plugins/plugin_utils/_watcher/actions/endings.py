@@ -8,7 +8,7 @@ from ..system import clock
 from ..system.systemctl import Manager, Properties
 from . import units
 from .job import Job
-from .receivers import Receiver
+from .receivers import RUN, Receiver
 
 WATCH_SECONDS = 0.01
 JOURNAL_SECONDS = 1.5  # for systemd's words to reach the journal
@@ -20,7 +20,7 @@ def once_systemd_knows(job: Job, ended: Receiver) -> Properties:
     """What systemd says of the unit, once it has noticed that the process has ended."""
     systemd, unit = units.manager(ended.user), str(ended.unit)
     while True:
-        found = systemd.show([unit], *units.ENDING, "MainPID", "InvocationID", "Restart", "NRestarts")[unit]
+        found = systemd.show([unit], *units.ENDING, *RUN, "Restart")[unit]
         if found.get("MainPID") != str(ended.process.pid):
             return found
         job.sleep(WATCH_SECONDS)
@@ -45,10 +45,14 @@ class Endings:
 
     def logged(self, user: str | None, invocation: str) -> Properties:
         """As systemd would have shown it. It is empty if the journal does not say."""
-        while "Result" not in (found := _read_journal(user, invocation)):
-            if clock.now() >= self._give_up_at:
-                return {}
-            self.job.sleep(0.1)
+        found: Properties = {}
+
+        def has_result() -> bool:
+            found.update(_read_journal(user, invocation))
+            return "Result" in found
+
+        if not self.job.wait_until(has_result, seconds=self._give_up_at - clock.now()):
+            return {}
         return {**found, "ActiveState": "inactive" if found["Result"] == "success" else "failed"}
 
 

@@ -25,6 +25,7 @@ from .spawn import Setting
 # systemd stops these along with a unit, and would not start them again by itself.
 DEPENDENTS = ("RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf", "PropagatesStopTo")
 HOW_IT_STOPS = ("KillSignal", "TimeoutStopUSec")
+WHAT_IT_KILLS = ("MainPID", "KillMode")
 
 
 class Systemd(Action):
@@ -67,8 +68,8 @@ class Systemd(Action):
     def restore(self, job: Job) -> None:
         for user, saved in units.saved(job).items():
             systemd = units.manager(user)
-            if up := list(_up(systemd, saved)):
-                _stop(job, systemd, up, up)
+            if up := _up(systemd, saved, *WHAT_IT_KILLS):
+                _stop(job, systemd, list(up), up)
 
     def undo(self, job: Job) -> None:
         late_start.allow(job)
@@ -91,11 +92,12 @@ def take_down(job: Job, systemd: Manager, user: str | None, names: Sequence[str]
     while more:
         affected += more
         more = [unit for unit in _related(systemd, more, *DEPENDENTS) if unit not in affected]
-    up = _up(systemd, affected, *HOW_IT_STOPS, "CollectMode", "InvocationID")
+    up = _up(systemd, affected, *HOW_IT_STOPS, *WHAT_IT_KILLS, "CollectMode", "InvocationID")
+    before = {unit: up.get(unit, {}) for unit in affected}
     if named:
         units.save(job, user, [unit for unit, found in up.items() if found["ActiveState"] != "deactivating"])
-        _stop(job, systemd, named, affected)
-    return {unit: up.get(unit, {}) for unit in affected}
+        _stop(job, systemd, named, before)
+    return before
 
 
 def _up(systemd: Manager, names: Sequence[str], *properties: str) -> dict[str, Properties]:
@@ -125,11 +127,12 @@ def _stop_now(systemd: Manager, names: Sequence[str]) -> None:
         systemd.attempt("stop", "--no-block", "--job-mode=ignore-dependencies", "--", *names)
 
 
-def _stop(job: Job, systemd: Manager, named: list[str], affected: list[str]) -> None:
+def _stop(job: Job, systemd: Manager, named: list[str], before: Mapping[str, Properties]) -> None:
+    """`before` has WHAT_IT_KILLS for each unit that will stop."""
+    affected = list(before)
     job.say(f"stopping {', '.join(named)}")
     # With KillMode=none a unit counts as stopped while its process runs on.
-    shown = systemd.show(affected, "MainPID", "KillMode").values()
-    loose = [Process.of(int(found.get("MainPID", 0))) for found in shown if found.get("KillMode") == "none"]
+    loose = [Process.of(int(was.get("MainPID", 0))) for was in before.values() if was.get("KillMode") == "none"]
     refusal, timeouts = None, stop_timeout.StopTimeouts(systemd)
     try:
         systemd.order("stop", "--no-block", "--", *named)
