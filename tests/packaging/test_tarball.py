@@ -42,7 +42,9 @@ def test_the_sanity_checks_that_run_offline_pass(tarball, run, tmp_path):
     skips = [f"--skip-test={name}" for name in NEED_THE_INTERNET]
     installed = tmp_path / "ansible_collections/spotdrain/ec2"
     python = f"--python={sysconfig.get_python_version()}"
-    output = run("ansible-test", "sanity", "--local", python, "--color=no", *skips, cwd=installed)
+    # It keeps an environment under HOME, which would link to the Python of whichever checkout ran first.
+    environment = {**os.environ, "HOME": str(tmp_path)}
+    output = run("ansible-test", "sanity", "--local", python, "--color=no", *skips, cwd=installed, env=environment)
     assert output.count("Running sanity test") >= 15
 
 
